@@ -1,0 +1,1 @@
+"""Which requests are ours, and how each of them searches."""

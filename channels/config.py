@@ -1,0 +1,89 @@
+"""The config file: where it is, and its table, kept fresh as the file is edited."""
+
+import json
+import os
+from dataclasses import replace
+from pathlib import Path
+
+import platformdirs
+
+from channels.builtin import SOURCES
+from channels.table import EVERY_SOURCE, Table
+
+
+class ConfigFile:
+    def __init__(self, named_path: str | None = None) -> None:
+        named_path = named_path or os.environ.get("SEEKPROXY_CONFIG")
+        default = platformdirs.user_config_path("seekproxy", False, roaming=True) / "config.json"
+        self.path = Path(named_path).expanduser().absolute() if named_path else default
+        self.table = Table()
+        self.warnings: list[str] = []
+        self.found = False
+        self._named = bool(named_path)
+        self._ever_good = False
+        self._stamp: object = "never read"
+
+    @property
+    def left_out(self) -> list[str]:
+        """The built-in sources that the file's channels displaced."""
+        in_force = {channel.source for channel in self.table.channels}
+        return [source for source in SOURCES if source not in in_force]
+
+    def refresh(self) -> bool:
+        """Read the file if it has changed, and say whether it had."""
+        try:
+            stat = self.path.stat()
+            stamp = stat.st_mtime_ns, stat.st_ctime_ns, stat.st_size, stat.st_ino
+        except OSError:
+            stamp = None
+        if stamp == self._stamp:
+            return False
+        self._stamp = stamp
+        self.found = stamp is not None
+        self.warnings = [f"{self.path}: {warning}" for warning in self._read()]
+        return True
+
+    def _read(self) -> list[str]:
+        try:
+            document = json.loads(self.path.read_bytes())
+            # Importing pydantic takes time and memory that a user without a file need not pay.
+            from channels.schema import read_table
+
+            self.table, warnings = read_table(document)
+        except FileNotFoundError:
+            return self._missing()
+        except json.JSONDecodeError as error:
+            return self._broken(f"line {error.lineno}, column {error.colno}: {_cause(error)}")
+        except UnicodeDecodeError:
+            return self._broken("it is not saved as UTF-8")
+        except OSError as error:
+            return self._broken(str(error.strerror))
+        except (ValueError, RecursionError) as error:
+            return self._broken(str(error))
+        self._ever_good = True
+        return warnings
+
+    def _missing(self) -> list[str]:
+        # Editors save by deleting first. A gateway's key must not go to the vendor meanwhile.
+        moved = [channel.source for channel in self.table.channels if channel.base_url]
+        self.table = Table(doubts=dict.fromkeys(moved, "the config file that set it is gone"))
+        self._ever_good = False
+        return ["no such file; using the built-in channels"] if self._named else []
+
+    def _broken(self, cause: str) -> list[str]:
+        doubts = {EVERY_SOURCE: f"{self.path} does not parse ({cause})"}
+        self.table = replace(self.table, doubts=doubts)
+        return [f"{cause}; using the {'last good' if self._ever_good else 'built-in'} channels"]
+
+
+def _cause(error: json.JSONDecodeError) -> str:
+    before, after = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
+    if not error.doc.strip():
+        return "the file is empty"
+    if after.startswith(("//", "/*", "#")):
+        return "JSON has no comments"
+    if after.startswith(("'", "\N{LEFT DOUBLE QUOTATION MARK}")):
+        return 'JSON needs straight double quotes (")'
+    if before.endswith(",") and after.startswith(("]", "}")):
+        return "JSON allows no trailing comma"
+    return error.msg
