@@ -1,0 +1,1 @@
+"""Bytes and API formats. Nothing here does I/O."""

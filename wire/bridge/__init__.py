@@ -1,0 +1,1 @@
+"""A Chat client on the Responses API, for models that search only there."""
