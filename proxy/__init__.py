@@ -1,0 +1,1 @@
+"""The mitmproxy side: hooks, and the decisions taken in them."""

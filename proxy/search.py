@@ -1,0 +1,113 @@
+"""The hooks that give a channel's requests web search."""
+
+from mitmproxy import ctx, http
+
+from channels.table import Endpoint, Table
+from proxy import answers, log
+from proxy.chain import Chain
+from proxy.exchange import Exchange, Shared
+from proxy.keys import api_keys
+from proxy.relaying import Relaying
+from proxy.report import HEADER, Report
+from proxy.settings import Settings
+from proxy.tally import Tally
+from wire.codec import skim
+from wire.compression import decompress
+from wire.limits import MAX_REQUEST, TooLarge, Unreadable
+
+
+class Search:
+    name = "seekproxy"
+
+    def __init__(self, settings: Settings, chain: Chain, tally: Tally) -> None:
+        self.tally = tally
+        self._settings = settings
+        self._shared = Shared(Relaying(chain))
+        self._live: dict[str, Exchange | Report] = {}
+        """A request that we could not plan for has only its report."""
+
+    def running(self) -> None:
+        if any(channel.search == "relay" for channel in self._settings.table().channels):
+            self._shared.relaying.start()
+
+    def done(self) -> None:
+        self._shared.relaying.stop()
+
+    def request(self, flow: http.HTTPFlow) -> None:
+        request = flow.request
+        if flow.response or not flow.live:
+            return
+        table = self._settings.table()
+        endpoint = table.endpoint(request.scheme, request.host, request.port, request.path)
+        if not endpoint:
+            return
+        if request.method == "POST":
+            self._on_api_call(flow, table, endpoint)
+        elif (
+            endpoint.format == "responses"
+            and request.headers.get("upgrade", "").lower() == "websocket"
+        ):
+            # On this status, Codex falls back to HTTP at once.
+            flow.response = answers.error(426, "search needs HTTP; this path has no WebSocket")
+            flow.comment = "seekproxy: WebSocket declined, so that the client uses HTTP"
+
+    def responseheaders(self, flow: http.HTTPFlow) -> None:
+        assert flow.response
+        # Otherwise mitmproxy holds a reply back until it is complete.
+        flow.response.stream = flow.response.stream or True
+        match self._live.get(flow.id):
+            case Exchange() as exchange:
+                exchange.on_headers(flow.response)
+            case Report() as report:
+                report.stamp(flow.response)
+
+    def response(self, flow: http.HTTPFlow) -> None:
+        assert flow.response
+        if isinstance(exchange := self._live.pop(flow.id, None), Exchange):
+            exchange.on_end(flow.response)
+
+    def error(self, flow: http.HTTPFlow) -> None:
+        assert flow.error
+        if isinstance(exchange := self._live.pop(flow.id, None), Exchange):
+            exchange.on_break(flow.error.msg)
+
+    def _on_api_call(self, flow: http.HTTPFlow, table: Table, endpoint: Endpoint) -> None:
+        request = flow.request
+        source = endpoint.channels[0].source
+        opted_out = request.headers.get(HEADER, "").strip().lower() == "off"
+        report = Report(flow, f"{source} {endpoint.format}", self.tally, api_keys(request))
+        try:
+            content = _content(request)
+            body = skim(content)
+            route = endpoint.route(body["model"])
+            if not route:
+                self._note_other_model(flow, report.clean(f"{body['model']} is on no channel"))
+                return
+            report.subject = f"{route.channel.source} {report.clean(route.model)} {route.format}"
+            request.headers.pop(HEADER, None)
+            exchange = Exchange(flow, route, report, self._shared)
+            exchange.send(body, content, table.relay, opted_out=opted_out)
+            self._live[flow.id] = exchange
+        except Exception as fault:
+            # Whether the request is odd or we are wrong, upstream gets it as it came.
+            report.unreadable(fault)
+            self._live[flow.id] = report
+
+    def _note_other_model(self, flow: http.HTTPFlow, reason: str) -> None:
+        self.tally.requests += 1
+        self.tally.count(self.tally.skips, f"the model {reason}")
+        flow.comment = f"seekproxy: passed on; the model {reason}"
+        log.info(f"{flow.request.host}: passed on; the model {reason}")
+
+
+def _content(request: http.Request) -> bytes:
+    if request.stream:
+        raise Unreadable(
+            f"it is larger than stream_large_bodies ({ctx.options.stream_large_bodies}), "
+            "so it had left before we saw it"
+        )
+    encoding = request.headers.get("content-encoding", "")
+    content = decompress(request.raw_content or b"", encoding, MAX_REQUEST)
+    if len(content) > MAX_REQUEST:
+        raise TooLarge("the request", MAX_REQUEST)
+    return content

@@ -1,0 +1,1 @@
+"""Search that the proxy runs itself, for gateways and models that have none."""
