@@ -1,0 +1,3 @@
+from seekproxy.cli import main
+
+main(prog_name="seekproxy")
