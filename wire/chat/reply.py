@@ -59,6 +59,7 @@ class ChatReply(MarkingRewriter):
             chain += filter(None, [step.get("reasoning_content")])
             for call in step.get("calls") or ():
                 self._on_call_started(blocks, call)
+            for call in step.get("calls") or ():
                 self._on_call_completed(blocks, call)
             if reason := step.get("unavailable"):
                 self.phases.unavailable(blocks, reason)
