@@ -12,7 +12,7 @@ from proxy import answers, log
 from proxy.settings import Settings
 
 CLIENT_URL = "seekproxy_client_url"
-"""The key in a flow's metadata of the URL that its client asked for."""
+"""The key in a flow's metadata of the URL that its client asked for, without the query."""
 
 _TO_A_SERVER = re.compile(rb"[A-Z]+ /")
 _SOURCE_AND_REST = re.compile(r"/*([^/?]*)(.*)")
@@ -74,7 +74,7 @@ def _is_foreign(request: http.Request, client: connection.Client) -> bool:
 
 def _reroute(flow: http.HTTPFlow, target: BaseUrl, rest: str) -> None:
     request = flow.request
-    flow.metadata[CLIENT_URL] = request.url
+    flow.metadata[CLIENT_URL] = request.url.partition("?")[0]
     request.scheme, request.host, request.port = target.origin
     request.host_header = target.authority
     request.path = "/" + f"{target.path}/{rest.lstrip('/')}".lstrip("/")

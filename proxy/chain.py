@@ -33,15 +33,17 @@ class Chain:
 
     def requestheaders(self, flow: http.HTTPFlow) -> None:
         request = flow.request
-        if flow.server_conn.via and _is_direct(request.scheme, request.host, request.port):
+        if not flow.server_conn.via or flow.server_conn.address:
+            return
+        # Outside a tunnel, only the outer proxy may be given a whole URL in the request line.
+        target = BaseUrl(request.scheme, request.host, request.port, "")
+        if _is_direct(*target.origin):
             flow.server_conn = connection.Server(address=None)
+        request.authority = target.authority if _is_read_by_outer_proxy(flow) else ""
 
     def request(self, flow: http.HTTPFlow) -> None:
-        # mitmproxy adds the proxy's password to all plain HTTP, even to what will not be read
-        # by that proxy: a request that goes direct, or one inside a tunnel.
-        if ctx.options.upstream_auth and not (
-            flow.server_conn.via and not flow.server_conn.address
-        ):
+        # mitmproxy adds the proxy's password to all plain HTTP, wherever that is going.
+        if ctx.options.upstream_auth and not _is_read_by_outer_proxy(flow):
             flow.request.headers.pop("proxy-authorization", None)
 
     def proxy_url(self, client: connection.Client, target: BaseUrl) -> str | None:
@@ -53,6 +55,11 @@ class Chain:
         if not ctx.options.upstream_auth:
             return str(proxy)
         return f"{proxy.scheme}://{quote(ctx.options.upstream_auth, safe=':')}@{proxy.authority}"
+
+
+def _is_read_by_outer_proxy(flow: http.HTTPFlow) -> bool:
+    in_a_tunnel = flow.server_conn.address is not None
+    return bool(flow.server_conn.via) and flow.request.scheme == "http" and not in_a_tunnel
 
 
 def _is_direct(scheme: str, host: str, port: int) -> bool:

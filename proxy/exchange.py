@@ -11,6 +11,7 @@ from mitmproxy import http
 from channels.channel import RelaySettings, Route
 from proxy import answers
 from proxy.base_url import CLIENT_URL
+from proxy.keys import SealedHeaders
 from proxy.memory import Memory
 from proxy.modifier import Modifier, rewriter_for
 from proxy.plan import REQUESTS, Plan, add_search, leave_alone, obstacle
@@ -45,9 +46,9 @@ class Exchange:
         self._route = route
         self._shared = shared
         self._plan = Plan("")
-        self._client_url: str = flow.metadata.get(CLIENT_URL) or request.url
+        self._client_url: str = flow.metadata.get(CLIENT_URL) or request.url.partition("?")[0]
         self._client_body = request.raw_content or b""
-        self._route_key = self._client_url.partition("?")[0], route.model, route.search
+        self._route_key = self._client_url, route.model, route.search
         self._scope = hashlib.sha256(dumps([self._route_key, report.keys])).digest()
         self._is_retry = False
         self._streams = False
@@ -178,7 +179,9 @@ class Exchange:
             self._shared.memory.forget(self._scope, call_id)
         self.report.refused(reason)
         message = f"send this again and it goes without search, which met with {status}: {reason}"
-        retry = answers.error(307, message, Location=self._client_url)
+        _, mark, query = self._flow.request.path.partition("?")
+        retry = answers.error(307, message, Location=f"{self._client_url}{mark}{query}")
+        retry.headers = SealedHeaders(retry.headers.fields)
         self.report.stamp(retry)
         return retry
 

@@ -18,7 +18,7 @@ class Inspection:
         """Copies cost memory, so they are made only where someone can see them."""
         options = ctx.options
         self._watched = bool(
-            ctx.master.addons.get("view")
+            ctx.master.addons.get("view") is not None
             or options.save_stream_file
             or options.hardump
             or getattr(options, "flow_detail", 0) >= 3

@@ -10,10 +10,10 @@ from collections.abc import Iterable
 from mitmproxy import ctx, http
 from mitmproxy.addonmanager import Loader
 
-REDACTED = "[redacted]"
+REDACTED = b"[redacted]"
 
 _SECRET_NAME = re.compile(rb"authorization|cookie|api[-_]?key|[-_]token$|secret", re.IGNORECASE)
-_SECRET_PARAMETER = re.compile(r"([?&](?:[\w-]*(?:key|token|secret))=)[^&]+", re.IGNORECASE)
+_SECRET_PARAMETER = re.compile(rb"([?&](?:[\w-]*(?:key|token|secret))=)[^&]+", re.IGNORECASE)
 _SCHEME = re.compile(rb"(?:bearer|basic) +", re.IGNORECASE)
 _KEY_HEADERS = (b"authorization", b"x-api-key", b"api-key")
 # Anything shorter is no real key, and replacing it would garble ordinary words.
@@ -33,9 +33,12 @@ class SealedHeaders(http.Headers):
         return b"".join([b"%b: %b\r\n" % field for field in real_fields(self)])
 
     def _seal(self, name: bytes, value: bytes) -> _Field:
-        if not _SECRET_NAME.search(name):
+        if _SECRET_NAME.search(name):
+            shown = value.removesuffix(_bare(value)) + REDACTED
+        elif name == b"Location":
+            shown = _without_keys(value)
+        else:
             return name, value
-        shown = value.removesuffix(_bare(value)) + REDACTED.encode()
         while (name, shown) in self._hidden:
             shown += b"'"
         self._hidden[name, shown] = value
@@ -52,6 +55,10 @@ def _bare(value: bytes) -> bytes:
     return value[scheme.end() :] if scheme else value
 
 
+def _without_keys(url: bytes) -> bytes:
+    return _SECRET_PARAMETER.sub(rb"\1" + REDACTED, url)
+
+
 def api_keys(request: http.Request) -> list[str]:
     """The client's keys, Authorization first."""
     values = {name.lower(): value for name, value in real_fields(request.headers)}
@@ -63,7 +70,7 @@ def scrub(text: bytes, keys: Iterable[str]) -> bytes:
     """Error messages quote keys, and so do prompts once an agent has run `env`."""
     for key in keys:
         if len(key) >= _SHORTEST_KEY:
-            text = text.replace(key.encode(errors="replace"), REDACTED.encode())
+            text = text.replace(key.encode(errors="replace"), REDACTED)
     return text
 
 
@@ -87,8 +94,9 @@ class Keys:
             self.requestheaders(flow)
 
     def response(self, flow: http.HTTPFlow) -> None:
-        if not ctx.options.seekproxy_keep_keys and "?" in flow.request.path:
-            flow.request.path = _SECRET_PARAMETER.sub(rf"\1{REDACTED}", flow.request.path)
+        # A key in the URL cannot be sealed, so it is taken out once the request has left.
+        if b"?" in flow.request.data.path and not ctx.options.seekproxy_keep_keys:
+            flow.request.data.path = _without_keys(flow.request.data.path)
 
     error = response
     http_connect_error = requestheaders

@@ -107,6 +107,8 @@ def _cause(fault: Exception) -> str:
     """Of an unforeseen error, only the kind and the place: its message could quote anything."""
     if isinstance(fault, Unreadable):
         return str(fault)
+    if isinstance(fault, RecursionError):
+        return "its JSON is nested too deeply"
     place, trace = "", fault.__traceback__
     while trace:
         place = f" in {trace.tb_frame.f_globals['__name__']}, line {trace.tb_lineno}"

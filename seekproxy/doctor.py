@@ -5,7 +5,7 @@ import os
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -96,7 +96,7 @@ class _Examination:
         self._prober = prober
         self._table = table
         self._passed = self._failed = 0
-        self._fixes: list[Channel] = []
+        self._fixes: dict[Channel, dict[str, Search]] = {}
         self._relay_may_help = False
         self._warned = False
 
@@ -116,12 +116,12 @@ class _Examination:
             _show("skip", f"{channel.source}: name one of its models with --model")
         else:
             for model in models:
-                if not self._check_model(channel, model, key):
+                if self._serves(channel, model) and not self._check_model(channel, model, key):
                     break
 
     def conclude(self, config_path: Path) -> bool:
         if self._fixes:
-            fixed = replace(self._table, channels=(*self._fixes, *self._table.channels))
+            fixed = replace(self._table, channels=tuple(self._fixed_channels()))
             _console.print(f"\nThis config searches where yours did not. Save it as {config_path}:")
             _console.print(json.dumps(as_config(fixed), indent=2))
         if self._relay_may_help:
@@ -134,6 +134,24 @@ class _Examination:
         else:
             _console.print("\nNothing could be checked.")
         return bool(self._passed and not self._failed)
+
+    def _serves(self, channel: Channel, model: str) -> bool:
+        """False where an earlier channel takes this model's requests."""
+        base = channel.base_urls[0]
+        endpoint = self._table.endpoint(*base.origin, base.path + ENDPOINTS["chat"])
+        route = endpoint and endpoint.route(model)
+        return bool(route and route.channel is channel)
+
+    def _fixed_channels(self) -> Iterator[Channel]:
+        """A fix stands before the channel that it takes its model from."""
+        for channel in self._table.channels:
+            fixes = self._fixes.get(channel, {})
+            for model, way in fixes.items():
+                yield replace(channel, model_ids=(model,), search=way)
+            if not channel.model_ids:
+                yield channel
+            elif others := tuple(model for model in channel.model_ids if model not in fixes):
+                yield replace(channel, model_ids=others)
 
     def _check_model(self, channel: Channel, model: str, key: str) -> bool:
         """False if the key is of no use, so that further tries would only repeat that."""
@@ -160,7 +178,7 @@ class _Examination:
                 working[way] += _WEIGHTS[form]
         best = working.most_common(1)
         if best and best[0][0] != own_way:
-            self._fixes.append(replace(channel, model_ids=(model,), search=best[0][0]))
+            self._fixes.setdefault(channel, {})[model] = best[0][0]
         return True
 
     def _other_way(

@@ -73,7 +73,7 @@ class Mitm:
                 stdout=log,
                 stderr=subprocess.STDOUT,
             )
-        listening = re.compile(rf"listening at 127.0.0.1:{self.port}")
+        listening = re.compile(rf"listening at 127\.0\.0\.\d:{self.port}")
         eventually(lambda: self.process.poll() is not None or self._is_ready(listening), 60)
         assert self.process.poll() is None, self.log
 

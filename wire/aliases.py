@@ -48,12 +48,16 @@ class Aliases:
 
     def _free_name(self, tool: Tool) -> str:
         name = f"{tool.namespace}__{tool.name}" if tool.namespace else tool.name
-        while name in self._taken:
+        while _shortened(name) in self._taken:
             name = f"client_{name}"
-        if len(name) > _MAX_NAME:
-            digest = hashlib.sha256(name.encode()).hexdigest()[:8]
-            name = f"{digest}_{name[len(digest) + 1 - _MAX_NAME :]}"
+        return _shortened(name)
+
+
+def _shortened(name: str) -> str:
+    if len(name) <= _MAX_NAME:
         return name
+    digest = hashlib.sha256(name.encode()).hexdigest()[:8]
+    return f"{digest}_{name[len(digest) + 1 - _MAX_NAME :]}"
 
 
 def rename(reserved: Collection[str], declared: list[Json], replayed: Iterable[Json]) -> Aliases:

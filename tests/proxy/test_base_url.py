@@ -1,0 +1,86 @@
+"""The proxy's own port as a base URL."""
+
+import httpx
+import pytest
+
+from tests.scripts import RESEARCH
+from tests.sdks import FORMATS, body
+from tests.simulator import Raw, Reply
+
+ELSEWHERE = {"source": "deepseek", "baseUrl": "https://gateway.example/v1"}
+
+
+@pytest.fixture
+def direct(proxy, key):
+    with httpx.Client(base_url=proxy.url, trust_env=False, headers={"x-api-key": key}) as client:
+        yield client
+
+
+@pytest.mark.parametrize("form", FORMATS)
+def test_an_sdk_searches_without_a_certificate(talk, proxy, upstream, key, monkeypatch, form):
+    monkeypatch.delenv("SSL_CERT_FILE")
+    upstream.play(Reply(*RESEARCH))
+    assert "[search: 北京天气" in talk(form, base=f"{proxy.url}/deepseek").ask().thinking
+    assert (upstream.requests[0].host, upstream.requests[0].key) == ("api.deepseek.com", key)
+
+
+@pytest.mark.parametrize(
+    ("channel", "path", "url"),
+    [
+        (ELSEWHERE, "/DeepSeek/models?a=1", "gateway.example/v1/models?a=1"),
+        (ELSEWHERE, "/deepseek//models", "gateway.example/v1/models"),
+        ({"source": "opencode"}, "/opencode/zen/v1/models", "opencode.ai/zen/v1/models"),
+    ],
+)
+def test_the_rest_of_the_path_goes_under_the_base(proxy, direct, upstream, channel, path, url):
+    proxy.configure(channel)
+    direct.get(path)
+    assert [sent.host + sent.target for sent in upstream.requests] == [url]
+
+
+def test_it_works_for_a_client_that_also_uses_us_as_its_proxy(proxy, post, upstream):
+    assert post("chat", body("chat"), f"{proxy.url}/deepseek").status_code == 200
+    assert upstream.requests[0].host == "api.deepseek.com"
+
+
+def test_a_refusal_redirects_to_the_base_url(direct, upstream):
+    upstream.play(Raw.error(400, "no"))
+    response = direct.post("/deepseek/chat/completions", json=body("chat"), follow_redirects=True)
+    assert (response.status_code, response.url) == (200, response.history[0].url)
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"Origin": "https://elsewhere.example"},
+        {"Origin": "null"},
+        {"Origin": "http://localhost:1"},
+        {"Host": "elsewhere.example"},
+        {"Host": "elsewhere.example:8080", "Origin": "http://elsewhere.example:8080"},
+    ],
+)
+def test_a_foreign_origin_or_host_gets_403(direct, upstream, headers):
+    response = direct.post("/deepseek/chat/completions", json=body("chat"), headers=headers)
+    assert (response.status_code, upstream.requests) == (403, [])
+
+
+@pytest.mark.parametrize(
+    "channels",
+    [
+        None,
+        [ELSEWHERE, {"source": "deepseek"}],
+        [ELSEWHERE | {"search": "typo"}, {"source": "deepseek"}],
+        [{"source": "deepseek", "url": "https://gateway.example"}],
+    ],
+    ids=["broken file", "two bases", "entry left out", "misspelt baseUrl"],
+)
+def test_a_target_in_doubt_gets_nothing(proxy, direct, upstream, channels):
+    proxy.configure(*channels) if channels else proxy.config.write_text("{")
+    response = direct.post("/deepseek/chat/completions", json=body("chat"))
+    assert (response.status_code, upstream.requests) == (503, [])
+    assert "in doubt" in response.json()["error"]["message"]
+
+
+def test_an_unknown_source_is_told_the_known_ones(direct):
+    response = direct.get("/v1/models")
+    assert response.status_code == 404 and "/opencode-go" in response.text

@@ -1,0 +1,28 @@
+import pytest
+
+from channels.channel import RelaySettings
+from relay.domains import allows
+
+BLOCKING = RelaySettings(blocked_domains=("bad.example",))
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "https://bad.example",
+        "HTTP://WWW.Bad.Example.:8080/x",
+        "https://good.example@bad.example/",
+        "https://bad.example\\@good.example/",
+        "https://bad\N{IDEOGRAPHIC FULL STOP}example/",
+        "https://b%61d.example/",
+        "https://bad.exa\tmple/",
+        "bad.example",
+    ],
+)
+def test_no_spelling_gets_past_a_block(url):
+    assert not allows(BLOCKING, url)
+
+
+@pytest.mark.parametrize("url", ["https://notbad.example", "https://a.example/@bad.example?b=c d"])
+def test_other_hosts_stay_open(url):
+    assert allows(BLOCKING, url)

@@ -1,0 +1,27 @@
+import json
+
+
+def test_the_built_in_table(seekproxy, tmp_path):
+    listed = json.loads(seekproxy("channels", "--json", "-p", 9000).stdout)
+    assert listed["config"]["path"] == str(tmp_path / ".config/seekproxy/config.json")
+    deepseek, _, go = listed["channels"]
+    assert deepseek["localUrls"][0] == "http://127.0.0.1:9000/deepseek"
+    assert deepseek["models"][1] == {
+        "id": "deepseek-v4-pro",
+        "chat": {"search": "web_search via Responses", "evidence": "documented"},
+        "responses": {"search": "web_search", "evidence": "documented"},
+        "messages": {"search": "web_search_20250305", "evidence": "documented"},
+    }
+    assert [model["messages"]["evidence"] for model in go["models"]][1:] == [
+        "unverified",
+        "reported",
+    ]
+
+
+def test_a_users_table_shows_as_plain_text(seekproxy, tmp_path):
+    channel = {"source": "opencode-go", "search": "relay", "modelIds": ["[bold]\x1b[2Jk*"]}
+    (tmp_path / "c.json").write_text(json.dumps({"channels": [channel]}))
+    shown = seekproxy("channels", "--config", "c.json").stdout
+    for part in ("[bold]", "relay", "maxCalls: 8", "left out: deepseek, opencode", "c.json"):
+        assert part in shown
+    assert "\x1b" not in shown

@@ -1,0 +1,40 @@
+"""`--web`, through mitmweb's own API."""
+
+import re
+import subprocess
+
+import httpx
+
+from tests.harness import BIN
+from tests.sdks import body
+from tests.simulator import Gate, Reply, Say, search
+
+
+def test_a_flow_is_marked_readable_and_keyless_even_in_flight(user, upstream, key):
+    gate = Gate()
+    cited = Say("Yes.", (("Title", "https://a.example/#1"),))
+    upstream.play(Reply(search("q"), cited, edit=lambda frames: [*frames[:5], gate, *frames[5:]]))
+    command = [BIN / "seekproxy", "run", "--web", "--set", "web_open_browser=false"]
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    tool = "sh", "-c", "echo $SEEKPROXY_URL; cat"
+    with subprocess.Popen([*command, *tool], env=user, text=True, **pipes) as launcher:
+        web_url = httpx.URL(re.search(r"http\S+", launcher.stderr.readline())[0])
+        proxy_url = launcher.stdout.readline().strip()
+        with httpx.Client(trust_env=False, params=web_url.params) as http:
+            flows = web_url.join("/flows")
+            url, request = f"{proxy_url}/deepseek/chat/completions", body("chat", stream=True)
+            with http.stream("POST", url, json=request, headers={"x-api-key": key}) as response:
+                in_flight = http.get(flows).text
+                gate.set()
+                streamed = response.read()
+            (flow,) = http.get(flows).json()
+            shown = http.get(f"{flows}/{flow['id']}/response/content.data").content
+        through_us = httpx.get(web_url, proxy=proxy_url, trust_env=False)
+
+    assert "[redacted]" in in_flight and key not in in_flight + str(flow)
+    assert flow["marked"] == "🔍" and shown == streamed
+    assert flow["comment"].splitlines()[1:] == [
+        "[search: q]",
+        "[source: Title | https://a.example/]",
+    ]
+    assert through_us.status_code == 502
