@@ -1,6 +1,6 @@
 """The callback through which mitmproxy streams a reply that we rewrite."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from channels.builtin import Format
 from channels.channel import Route
@@ -9,7 +9,7 @@ from proxy.report import Report
 from wire.body import StreamedBody, WholeBody
 from wire.bridge.reply import BridgedReply
 from wire.chat.reply import ChatReply
-from wire.compression import Decompressor, Undecodable
+from wire.compression import Decompressor, Undecodable, decompressor
 from wire.messages.reply import MessagesReply
 from wire.reply import MarkingRewriter, Presentation, Rewriter
 from wire.responses.reply import ResponsesReply
@@ -34,7 +34,7 @@ class Modifier:
 
     def __init__(self, content_encoding: str, body: StreamedBody | WholeBody) -> None:
         self._body = body
-        self._decompressor = Decompressor(content_encoding)
+        self._codec = decompressor(content_encoding)
         self.finished = False
 
     def __call__(self, chunk: bytes) -> list[bytes]:
@@ -43,20 +43,21 @@ class Modifier:
         if not chunk:
             # We speak only HTTP/1, where this is the end. mitmproxy 11 says so twice.
             self.finished = True
-            out = [self._body.finish()]
+            out = self._body.finish()
+        elif self._codec:
+            out = b"".join(self._inflate(self._codec, chunk))
         else:
-            out = self._rewrite(chunk)
+            out = self._body.feed(chunk)
         # mitmproxy would send an empty piece as the last chunk of the reply.
-        return [piece for piece in out if piece]
+        return [out] if out else []
 
-    def _rewrite(self, chunk: bytes) -> list[bytes]:
-        out, size = [], 0
+    def _inflate(self, codec: Decompressor, chunk: bytes) -> Iterator[bytes]:
+        size = 0
         try:
-            for piece in self._decompressor.feed(chunk):
-                out.append(self._body.feed(piece))
+            for piece in codec.feed(chunk):
+                yield self._body.feed(piece)
                 if (size := size + len(piece)) > _MAX_INFLATED:
                     raise Undecodable("it inflates beyond reason")
         except Undecodable as damage:
             self.finished = True
-            out.append(self._body.abort(f"upstream's reply cannot be read: {damage}"))
-        return out
+            yield self._body.abort(f"upstream's reply cannot be read: {damage}")

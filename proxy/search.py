@@ -1,5 +1,7 @@
 """The hooks that give a channel's requests web search."""
 
+import gc
+
 from mitmproxy import ctx, http
 
 from channels.table import Endpoint, Table
@@ -29,6 +31,9 @@ class Search:
     def running(self) -> None:
         if any(channel.search == "relay" for channel in self._settings.table().channels):
             self._shared.relaying.start()
+        # A long history makes enough objects to set off a full collection, which would walk
+        # everything that mitmproxy has imported, and cost more than the request itself.
+        gc.freeze()
 
     def done(self) -> None:
         self._shared.relaying.stop()

@@ -8,7 +8,7 @@ from yarl import URL
 
 from channels.urls import BaseUrl
 from relay.job import Network
-from wire.compression import Decompressor, Undecodable
+from wire.compression import Undecodable, decompressor
 from wire.limits import MAX_FRAME, TooLarge
 
 FAILURES = (aiohttp.ClientError, TimeoutError, Undecodable, TooLarge)
@@ -46,9 +46,9 @@ def post(
 
 
 async def chunks(response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
-    decompressor = Decompressor(response.headers.get("Content-Encoding", ""))
+    codec = decompressor(response.headers.get("Content-Encoding", ""))
     while chunk := await response.content.readany():
-        for piece in decompressor.feed(chunk):
+        for piece in codec.feed(chunk) if codec else [chunk]:
             yield piece
 
 

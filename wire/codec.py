@@ -61,6 +61,26 @@ def get(container: Json | None, key: str) -> Any:
     return value
 
 
+class _Identified(msgspec.Struct, gc=False):
+    id: str | None = None
+
+
+_read_ids = msgspec.json.Decoder(list[_Identified] | str | None).decode
+
+
+def ids(container: Json, key: str) -> list[str]:
+    """The `id` of each object in a member that is a list, read without opening the member."""
+    value = container.get(key)
+    if type(value) is Raw:
+        entries = _read_ids(value)
+        return [entry.id for entry in entries if entry.id] if type(entries) is list else []
+    return [get(entry, "id") for entry in value if "id" in entry] if type(value) is list else []
+
+
+def is_string(value: object) -> bool:
+    return memoryview(value)[0] == ord('"') if type(value) is Raw else type(value) is str
+
+
 def mentions(container: Json, key: str, pattern: re.Pattern[bytes]) -> bool:
     """Whether the member's JSON text matches. This costs much less than opening it."""
     value = container.get(key)

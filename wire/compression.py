@@ -42,17 +42,12 @@ class Undecodable(Unreadable):
 class Decompressor:
     def __init__(self, content_encoding: str) -> None:
         self._name = content_encoding.strip().lower()
-        self._codec = None
-        if self._name not in ("", "identity"):
-            if self._name not in _CODECS:
-                raise Undecodable("its content encoding is unknown")
-            self._make, self._step = _CODECS[self._name]
-            self._codec = self._make()
+        if self._name not in _CODECS:
+            raise Undecodable("its content encoding is unknown")
+        self._make, self._step = _CODECS[self._name]
+        self._codec = self._make()
 
     def feed(self, data: bytes) -> Iterator[bytes]:
-        if self._codec is None:
-            yield data
-            return
         for start in range(0, len(data), self._step):
             piece = data[start : start + self._step]
             while piece:
@@ -65,10 +60,18 @@ class Decompressor:
                     piece, self._codec = self._codec.unused_data, self._make()
 
 
+def decompressor(content_encoding: str) -> Decompressor | None:
+    """None for a body that is not compressed."""
+    plain = content_encoding.strip().lower() in ("", "identity")
+    return None if plain else Decompressor(content_encoding)
+
+
 def decompress(data: bytes, content_encoding: str, limit: int) -> bytes:
     """All of a body, but no more than one piece past `limit`."""
+    if not (codec := decompressor(content_encoding)):
+        return data
     pieces, size = [], 0
-    for piece in Decompressor(content_encoding).feed(data):
+    for piece in codec.feed(data):
         pieces.append(piece)
         if (size := size + len(piece)) > limit:
             break

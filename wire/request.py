@@ -123,6 +123,13 @@ class Request(ABC):
         """Whether a tool call since the last user message came back without its reasoning."""
 
 
+def recall_any(recall: Recall, call_ids: list[str]) -> list[Any] | None:
+    for call_id in call_ids:
+        if hidden := recall(call_id):
+            return hidden
+    return None
+
+
 def put_back(
     turn: list[Json],
     phases: list[list[Json]],

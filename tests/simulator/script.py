@@ -25,7 +25,7 @@ class Say:
 
 @dataclass
 class Web:
-    """Played only if the request declares a tool that the model honours. Neighbours are parallel."""
+    """Played only if the request has a tool that the model honours. Neighbours are parallel."""
 
     action: dict
     error: str | None = None

@@ -1,5 +1,7 @@
 """The rewriters without a proxy around them."""
 
+from itertools import pairwise
+
 from wire.body import StreamedBody, WholeBody
 from wire.bridge.reply import BridgedReply
 from wire.chat.reply import ChatReply
@@ -36,7 +38,7 @@ def rewrite(route, pieces, *, whole=False, show=None, **limit):
 
 def cut(data, places):
     edges = [0, *sorted(place % (len(data) + 1) for place in places), len(data)]
-    return [data[start:end] for start, end in zip(edges, edges[1:], strict=False)]
+    return [data[start:end] for start, end in pairwise(edges)]
 
 
 def bytewise(data):

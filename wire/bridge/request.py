@@ -6,7 +6,7 @@ The same input always gives the same output, so that the provider's prompt cache
 from collections.abc import Iterator
 
 from wire.chat.request import STEPS, ChatRequest, text_of
-from wire.codec import Json, get
+from wire.codec import Json, get, is_string
 from wire.request import is_set
 from wire.responses.history import reasoning_item
 
@@ -69,7 +69,7 @@ def _items(message: Json) -> Iterator[Json]:
     role = get(message, "role")
     if role != "tool":
         for key in ("name", "audio", "function_call", "refusal"):
-            if get(message, key):
+            if key in message and get(message, key):
                 raise Uncarried(f"a message's {key}")
     match role:
         case "assistant":
@@ -97,8 +97,8 @@ def _reply_items(message: Json) -> Iterator[Json]:
     thinking = get(message, "reasoning_content")
     if thinking or (thinking is not None and calls):
         yield reasoning_item(thinking)
-    if text := _content(message, as_text=True):
-        yield {"role": "assistant", "content": text}
+    if get(message, "content"):
+        yield {"role": "assistant", "content": _content(message, as_text=True)}
     for call in calls:
         if not (function := get(call, "function")):
             raise Uncarried(f"a tool call of type {get(call, 'type')}")
@@ -106,7 +106,9 @@ def _reply_items(message: Json) -> Iterator[Json]:
         yield {"type": "function_call", "call_id": call["id"], "name": name, "arguments": arguments}
 
 
-def _content(message: Json, *, as_text: bool = False) -> str | list[Json]:
+def _content(message: Json, *, as_text: bool = False) -> object:
+    if is_string(message.get("content")):
+        return message["content"]
     content = get(message, "content")
     if not isinstance(content, list):
         return text_of(content)

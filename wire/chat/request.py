@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterator
 
 from markers import lines
 from wire.aliases import Aliases, rename
-from wire.codec import Json, dumps, get, mentions
-from wire.request import Recall, Request
+from wire.codec import Json, dumps, get, ids, mentions
+from wire.request import Recall, Request, recall_any
 
 THINKING_KEYS = ("reasoning_content", "reasoning")
 """DeepSeek's name for the thinking chain, and that of some gateways."""
@@ -60,8 +60,7 @@ class ChatRequest(Request):
         for index, message in enumerate(self.history):
             if "tool_calls" not in message or STEPS in message:
                 continue
-            recalled = (recall(get(call, "id")) for call in get(message, "tool_calls") or ())
-            steps = next(filter(None, recalled), None)
+            steps = recall_any(recall, ids(message, "tool_calls"))
             if not steps or ("place" in steps[0] and steps[0]["place"] != self.place(index)):
                 continue
             message[STEPS] = steps

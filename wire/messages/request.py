@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterator
 
 from markers import lines
 from wire.aliases import Aliases, rename
-from wire.codec import Json, get, mentions
-from wire.request import Recall, Request, is_set, put_back
+from wire.codec import Json, get, ids, mentions
+from wire.request import Recall, Request, is_set, put_back, recall_any
 
 _TOOL_USE = re.compile(rb'"tool_use"')
 
@@ -49,11 +49,13 @@ class MessagesRequest(Request):
         return changed
 
     def restore_hidden(self, recall: Recall) -> None:
-        for message, blocks in self._replies(_TOOL_USE):
-            recalled = (recall(get(call, "id")) for call in _of_type(blocks, "tool_use"))
-            phases = next(filter(None, recalled), None)
-            if phases and not _of_type(blocks, "server_tool_use"):
-                message["content"] = put_back(blocks, phases, _is_marker, _is_thinking)
+        for message in self.history:
+            if get(message, "role") != "assistant":
+                continue
+            if phases := recall_any(recall, ids(message, "content")):
+                blocks = get(message, "content")
+                if not _of_type(blocks, "server_tool_use"):
+                    message["content"] = put_back(blocks, phases, _is_marker, _is_thinking)
 
     def _replies(self, mentioning: re.Pattern[bytes]) -> Iterator[tuple[Json, list[Json]]]:
         for message in self.history:

@@ -63,20 +63,25 @@ def repair(items: list[Json], *, strip: bool) -> list[Json] | None:
     return repaired if changed else None
 
 
-def restore(items: list[Json], recall: Recall) -> list[Json]:
-    restored: list[Json] = []
-    turn: list[Json] = []
-    for item in items:
-        if is_models(item):
-            turn.append(item)
+def restore(items: list[Json], recall: Recall) -> None:
+    # Backwards, so that an insertion moves nothing that is still to be looked at.
+    calls = [index for index, item in enumerate(items) if item.get("type") in CALLS]
+    turn_start = len(items)
+    for index in reversed(calls):
+        if index >= turn_start or not (phases := recall(get(items[index], "call_id"))):
             continue
-        recalled = (recall(get(call, "call_id")) for call in turn if call.get("type") in CALLS)
-        phases = next(filter(None, recalled), None)
-        if phases and not any(own.get("type") == "web_search_call" for own in turn):
-            turn = put_back(turn, phases, _is_marker, lambda own: own.get("type") == "reasoning")
-        restored += (*turn, item)
-        turn = []
-    return restored + turn
+        turn_start, end = index, index + 1
+        while turn_start and is_models(items[turn_start - 1]):
+            turn_start -= 1
+        while end < len(items) and is_models(items[end]):
+            end += 1
+        turn = items[turn_start:end]
+        if not any(item.get("type") == "web_search_call" for item in turn):
+            items[turn_start:end] = put_back(turn, phases, _is_marker, _is_thinking)
+
+
+def _is_thinking(item: Json) -> bool:
+    return item.get("type") == "reasoning"
 
 
 def _is_marker(item: Json) -> bool:

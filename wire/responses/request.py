@@ -18,8 +18,8 @@ class ResponsesRequest(Request):
         super().__init__(body)
         # Every pass over the history goes by these two, so they are opened once, here.
         for item in self.history:
-            get(item, "type")
-            get(item, "role")
+            if get(item, "type") in (None, "message"):
+                get(item, "role")
 
     @property
     def thinking_off(self) -> bool:
@@ -54,8 +54,12 @@ class ResponsesRequest(Request):
             for tool in self.tools
             for function in (tools.as_functions(tool, aliases) if tool["type"] in kinds else [tool])
         ]
+        renamed = bool(aliases.originals)
         for item in self.history:
-            if only_functions or (item.get("type") == "function_call" and "namespace" not in item):
+            if "namespace" in item or item.get("type") in tools.CUSTOM_ITEMS:
+                if only_functions:
+                    tools.to_upstream(item, aliases)
+            elif renamed and item.get("type") == "function_call":
                 tools.to_upstream(item, aliases)
         return aliases
 
@@ -66,8 +70,7 @@ class ResponsesRequest(Request):
         return repaired is not None
 
     def restore_hidden(self, recall: Recall) -> None:
-        if self.history:
-            self.body["input"] = history.restore(self.history, recall)
+        history.restore(self.history, recall)
 
     def _output_format(self) -> Json | None:
         form: Json | None = get(self.body.get("text"), "format")

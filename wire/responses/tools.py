@@ -6,6 +6,8 @@ from wire.actions import read_arguments
 from wire.aliases import Aliases, Tool
 from wire.codec import Json, dumps, get
 
+CUSTOM_ITEMS = ("custom_tool_call", "custom_tool_call_output")
+
 _ONE_STRING = {
     "type": "object",
     "properties": {"input": {"type": "string", "description": "The tool's whole input, as text."}},
