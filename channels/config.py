@@ -84,6 +84,10 @@ def _cause(error: json.JSONDecodeError) -> str:
         return "JSON has no comments"
     if after.startswith(("'", "\N{LEFT DOUBLE QUOTATION MARK}")):
         return 'JSON needs straight double quotes (")'
+    if after.startswith(("\N{FULLWIDTH COMMA}", "\N{FULLWIDTH COLON}")):
+        return "JSON needs an ASCII comma or colon here, not a full-width one"
+    if after.startswith("```"):
+        return "a Markdown fence is no part of JSON"
     if before.endswith(",") and after.startswith(("]", "}")):
         return "JSON allows no trailing comma"
     return error.msg

@@ -3,12 +3,9 @@
 from mitmproxy import http
 
 from wire.codec import dumps
+from wire.errors import any_format_error
 
 
 def error(status: int, message: str, **headers: str) -> http.Response:
-    """In a form that the SDKs of all three formats can read."""
-    body = {
-        "type": "error",
-        "error": {"type": "seekproxy_error", "message": f"seekproxy: {message}"},
-    }
+    body = any_format_error(f"seekproxy: {message}", "seekproxy_error")
     return http.Response.make(status, dumps(body), {"Content-Type": "application/json", **headers})

@@ -34,7 +34,7 @@ class SafeDefaults:
         if options.http2:
             options.http2 = False
         if options.stream_large_bodies is None:
-            options.stream_large_bodies = f"{MAX_REQUEST // 2**20}m"
+            options.stream_large_bodies = str(MAX_REQUEST)
         kinds = {ProxyMode.parse(spec).type_name for spec in options.mode}
         if options.upstream_auth and kinds >= {"upstream", "reverse"}:
             raise exceptions.OptionsError(

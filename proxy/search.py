@@ -3,6 +3,7 @@
 import gc
 
 from mitmproxy import ctx, http
+from mitmproxy.utils import human
 
 from channels.table import Endpoint, Table
 from proxy import answers, log
@@ -107,10 +108,8 @@ class Search:
 
 def _content(request: http.Request) -> bytes:
     if request.stream:
-        raise Unreadable(
-            f"it is larger than stream_large_bodies ({ctx.options.stream_large_bodies}), "
-            "so it had left before we saw it"
-        )
+        limit = human.pretty_size(human.parse_size(ctx.options.stream_large_bodies) or 0)
+        raise Unreadable(f"it is larger than stream_large_bodies ({limit}), so it had already left")
     encoding = request.headers.get("content-encoding", "")
     content = decompress(request.raw_content or b"", encoding, MAX_REQUEST)
     if len(content) > MAX_REQUEST:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from wire import sse
 from wire.codec import dumps, loads
+from wire.errors import any_format_error
 from wire.limits import MAX_FRAME, TooLarge
 from wire.reply import Rewriter
 
@@ -38,8 +39,12 @@ class StreamedBody:
         return self.abort(CUT_SHORT)
 
     def abort(self, message: str) -> bytes:
-        if not self._rewriter.ended:
-            self._rewriter.fail(message)
+        try:
+            if not self._rewriter.ended:
+                self._rewriter.fail(message)
+        except Exception as fault:
+            self._on_fault(fault)
+            self._rewriter.out.append(sse.named(any_format_error(message)))
         return self._take()
 
     def _rewrite(self, frame: bytes) -> None:

@@ -1,6 +1,11 @@
-"""The words of an error, in whichever envelope a provider or a gateway put them."""
+"""Errors, in whichever envelope a provider or a gateway puts them."""
 
-from wire.codec import loads
+from wire.codec import Json, loads
+
+
+def any_format_error(message: str, kind: str = "server_error") -> Json:
+    """An error of ours that the SDKs of all three formats can read."""
+    return {"type": "error", "error": {"type": kind, "message": message}}
 
 
 def error_message(error: object) -> str:

@@ -14,7 +14,7 @@ from markers.citations import Citations, Page
 from markers.phases import Phases
 from wire.aliases import Aliases
 from wire.codec import Json
-from wire.errors import error_message
+from wire.errors import any_format_error, error_message
 
 SIGNATURE = "c2Vla3Byb3h5"
 """Clients drop or misplace thinking that has no signature. This is "seekproxy" in Base64."""
@@ -72,8 +72,8 @@ class Rewriter(ABC):
         """A reply that is not streamed, rewritten; None if it needs no change."""
 
     def whole_failure(self, message: str) -> Json:
-        """An error in the place of a whole reply, in a form that all three formats share."""
-        error = {"type": "error", "error": {"type": "server_error", "message": message}}
+        """An error in the place of a whole reply."""
+        error = any_format_error(message)
         return self.whole(error) or error
 
 

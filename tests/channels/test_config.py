@@ -64,6 +64,8 @@ def test_a_file_as_people_save_it_gives_the_same_table(load, content):
         ('{"channels": [\n{"source": "deepseek"},\n]}', "trailing comma"),
         ('{\n// mine\n"channels": []}', "line 2, column 1: JSON has no comments"),
         ("{'channels': []}", "double quotes"),
+        ('{"channels"\N{FULLWIDTH COLON}[]}', "full-width"),
+        ("```json\n{}\n```", "Markdown fence"),
         ("", "empty"),
         ("[]", "should be an object"),
         ('{"channels": {}}', "channels should be a valid list"),

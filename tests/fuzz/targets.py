@@ -1,6 +1,7 @@
 """What must hold for any input at all. Each target takes the fuzzer's bytes."""
 
 import json
+import re
 
 from channels.channel import Channel
 from proxy.plan import REQUESTS, add_search, leave_alone, obstacle
@@ -16,6 +17,11 @@ from wire.codec import MALFORMED, dumps, skim
 from wire.reply import Presentation
 
 ROUTES = [(form, model) for form in FORMATS for model in (FLASH, PRO)]
+
+_VALUE = re.compile(
+    rb'(?<=": )(?:%b)|(?<=":)(?:%b)' % ((rb'"[^"]*"|\w+|\{[^{}]*\}|\[[^][]*\]',) * 2)
+)
+_SHAPES = b"null", b"[]", b"{}", b"[1]", b"[{}]", b"-1", b"1.5", b"true", b'""', rb'"\ud83d\n"'
 
 
 def _places(data):
@@ -74,6 +80,15 @@ def rewriter(data):
     options = {"whole": bool(flags & 1), "show": show}
     out, _ = rewrite(route, [content], **options)
     assert out == rewrite(route, cut(content, _places(content[-6:])), **options)[0]
+
+
+def reshape(data, rng):
+    """One JSON value swapped for another kind. Changing bytes seldom leaves valid JSON."""
+    values = list(_VALUE.finditer(data))
+    if not values:
+        return data
+    value, other = rng.choice(values), rng.choice(values)
+    return data[: value.start()] + rng.choice([*_SHAPES, other[0]]) + data[value.end() :]
 
 
 def seeds(target):

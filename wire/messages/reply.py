@@ -153,7 +153,7 @@ class MessagesReply(MarkingRewriter):
         self._forward(event, frame)
 
     def _on_stop(self, event: Json, frame: bytes | None) -> None:
-        if web := self._open_web_blocks.pop(event["index"], None):
+        if web := self._open_web_blocks.pop(int(event["index"]), None):
             block, input_json = web
             if block["type"] == "server_tool_use":
                 block["input"] = read_arguments("".join(input_json)) or block.get("input")

@@ -1,0 +1,30 @@
+"""A short, seeded round of the fuzz targets, and what longer rounds have found."""
+
+import random
+
+import pytest
+
+from tests.fuzz.targets import TARGETS, reshape, seeds
+from tests.wire import oracle
+from tests.wire.rewriting import rewrite
+
+
+@pytest.mark.parametrize("name", TARGETS)
+def test_reshaped_seeds_keep_the_invariants(name):
+    rng, target = random.Random(0), TARGETS[name]
+    corpus = list(seeds(target))
+    for _ in range(1000):
+        target(reshape(reshape(rng.choice(corpus), rng), rng))
+
+
+def test_a_cited_block_that_stops_with_a_list_for_an_index_does_not_spoil_the_ending():
+    events = [
+        b'{"type":"content_block_start","index":0,"content_block":'
+        b'{"type":"server_tool_use","name":"web_search","id":"a","input":{"query":"q"}}}',
+        b'{"type":"content_block_stop","index":0}',
+        b'{"type":"content_block_delta","index":1,"delta":{"citation":{}}}',
+        b'{"type":"content_block_stop","index":[]}',
+    ]
+    out, _ = rewrite("messages", [b"data: %b\n\n" % event for event in events])
+    assert [event["type"] for event in oracle.events(out)][-1] == "error"
+    assert events[-1] in out
