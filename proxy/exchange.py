@@ -15,7 +15,7 @@ from proxy.keys import SealedHeaders
 from proxy.memory import Memory
 from proxy.modifier import Modifier, rewriter_for
 from proxy.plan import REQUESTS, Plan, add_search, leave_alone, obstacle
-from proxy.refusals import Refusals
+from proxy.refusals import Refusals, fingerprint
 from proxy.relaying import NoSearchKey, Relaying, search_key
 from proxy.report import Report
 from wire.body import StreamedBody, WholeBody
@@ -47,9 +47,9 @@ class Exchange:
         self._shared = shared
         self._plan = Plan("")
         self._client_url: str = flow.metadata.get(CLIENT_URL) or request.url.partition("?")[0]
-        self._client_body = request.raw_content or b""
         self._route_key = self._client_url, route.model, route.search
         self._scope = hashlib.sha256(dumps([self._route_key, report.keys])).digest()
+        self._fingerprint = fingerprint(self._scope, request.raw_content or b"")
         self._is_retry = False
         self._streams = False
         self._recalled: list[str] = []
@@ -88,13 +88,12 @@ class Exchange:
         self.report.stamp(response)
         ok, refusals = response.status_code == 200, self._shared.refusals
         if self._is_retry:
-            refusals.retried(self._scope, self._client_body, self._route_key, worked=ok)
+            refusals.retried(self._fingerprint, self._route_key, worked=ok)
         elif ok and self._plan.searches:
             refusals.accepted(self._route_key)
         if self._is_refusal(response):
             response.stream = False
             return
-        self._client_body = b""
         if ok:
             self._rewrite(response)
         elif response.status_code >= 400:
@@ -143,7 +142,7 @@ class Exchange:
     def _unavailable(self, relay: RelaySettings | None) -> tuple[str, str] | None:
         """A reason for the note and one for the thinking chain, if search is due but cannot be."""
         refusals = self._shared.refusals
-        if reason := refusals.retry_of(self._scope, self._client_body):
+        if reason := refusals.retry_of(self._fingerprint):
             self._is_retry = True
             return f"upstream refused search: {reason}", reason
         if reason := refusals.paused(self._route_key):
@@ -173,7 +172,7 @@ class Exchange:
             body = b""
         status = f"status {refusal.status_code}"
         reason = self.report.clean(http_error_message(body) if body.strip() else status)
-        self._shared.refusals.refused(self._scope, self._client_body, reason)
+        self._shared.refusals.refused(self._fingerprint, reason)
         # What we put back may be what was refused, and would be again in every later turn.
         for call_id in self._recalled:
             self._shared.memory.forget(self._scope, call_id)

@@ -12,6 +12,7 @@ PAUSE_SECONDS = 300
 _RETRY_SECONDS = 300
 _STRIKE_SECONDS = 1800
 _MAX_ENTRIES = 4096
+_END_SIZE = 2**16
 
 
 @dataclass
@@ -26,25 +27,23 @@ class Refusals:
         self._strikes: TTLCache[Hashable, int] = TTLCache(_MAX_ENTRIES, _STRIKE_SECONDS, clock)
         self._paused: TTLCache[Hashable, str] = TTLCache(_MAX_ENTRIES, PAUSE_SECONDS, clock)
 
-    def refused(self, scope: bytes, body: bytes, reason: str) -> None:
-        """Upstream refused our patch of this body. Its client will send it again."""
-        key = _fingerprint(scope, body)
-        awaited = self._awaited[key] = self._awaited.get(key) or _Awaited(reason)
+    def refused(self, request: Hashable, reason: str) -> None:
+        """Upstream refused our patch of this request. Its client will send it again."""
+        awaited = self._awaited[request] = self._awaited.get(request) or _Awaited(reason)
         awaited.count += 1
 
-    def retry_of(self, scope: bytes, body: bytes) -> str | None:
+    def retry_of(self, request: Hashable) -> str | None:
         """Upstream's reason, if this is such a second try."""
-        awaited = self._awaited.get(_fingerprint(scope, body)) if self._awaited else None
+        awaited = self._awaited.get(request)
         return awaited.reason if awaited else None
 
-    def retried(self, scope: bytes, body: bytes, route: Hashable, *, worked: bool) -> None:
+    def retried(self, request: Hashable, route: Hashable, *, worked: bool) -> None:
         """Only a plain request that works shows that the patch was to blame."""
-        key = _fingerprint(scope, body)
-        if not (awaited := self._awaited.get(key)):
+        if not (awaited := self._awaited.get(request)):
             return
         awaited.count -= 1
         if not awaited.count:
-            del self._awaited[key]
+            del self._awaited[request]
         if worked:
             strikes = self._strikes[route] = self._strikes.get(route, 0) + 1
             if strikes >= STRIKES:
@@ -57,6 +56,9 @@ class Refusals:
         return self._paused.get(route)
 
 
-def _fingerprint(scope: bytes, body: bytes) -> Hashable:
-    # A collision would cost one request its search, with a notice, so a fast checksum will do.
-    return scope, len(body), zlib.crc32(body)
+def fingerprint(scope: bytes, body: bytes) -> Hashable:
+    """Settings and the latest words stand at the ends of a body, so the middle is not read.
+
+    A collision would cost one request its search, with a notice.
+    """
+    return scope, len(body), zlib.crc32(body[:_END_SIZE]), zlib.crc32(body[-_END_SIZE:])

@@ -100,8 +100,8 @@ def test_a_pause_ends_and_one_more_refusal_brings_it_back():
     refusals = Refusals(lambda: now[0])
 
     def refuse():
-        refusals.refused(b"scope", b"body", "why")
-        refusals.retried(b"scope", b"body", "route", worked=True)
+        refusals.refused("request", "why")
+        refusals.retried("request", "route", worked=True)
 
     for _ in range(STRIKES):
         assert refusals.paused("route") is None

@@ -195,7 +195,7 @@ class ResponsesReply(MarkingRewriter):
         return True
 
     def _restore_declarations(self, response: Json) -> bool:
-        if not (self.show.aliases.originals and response.get("tools")):
+        if not (self.show.aliases.declarations and response.get("tools")):
             return False
         response["tools"] = self.show.aliases.declarations
         return True

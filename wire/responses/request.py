@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from wire.aliases import Aliases
-from wire.codec import Json, get
+from wire.codec import Json, dumps, get, loads
 from wire.request import Recall, Request, is_set
 from wire.responses import history, tools
 
@@ -48,13 +48,15 @@ class ResponsesRequest(Request):
         kinds = self.function_types if only_functions else ("function",)
         functions = [tool for tool in self.tools if get(tool, "type") == "function"]
         aliases = Aliases(reserved, [get(function, "name") for function in functions])
-        aliases.declarations = self.tools
+        declared = self.tools
         self.tools = [
             function
             for tool in self.tools
             for function in (tools.as_functions(tool, aliases) if tool["type"] in kinds else [tool])
         ]
-        renamed = bool(aliases.originals)
+        if renamed := bool(aliases.originals):
+            # A copy, since a `Raw` would keep the whole request alive for as long as its reply.
+            aliases.declarations = loads(dumps(declared))
         for item in self.history:
             if "namespace" in item or item.get("type") in tools.CUSTOM_ITEMS:
                 if only_functions:
