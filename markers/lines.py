@@ -49,7 +49,7 @@ def _whole_lines(inside: str) -> re.Pattern[str]:
 
 # The model never gets these back. A title is a web page's words, which must not pass for the
 # model's own thoughts, and a notice would tell it that it cannot search when it can again.
-_READER_ONLY = "(?:source|search unavailable): .*"
+_READER_ONLY = r"source: (?:.{1,200} \| )?(?i:https?)://.*|search unavailable: .*"
 _ACTIONS = "(?:search|open_page|find_in_page|image_search|failed)(?:: .*)?"
 _FOR_THE_READER = _whole_lines(_READER_ONLY)
 _OURS = _whole_lines(f"{_READER_ONLY}|{_ACTIONS}")

@@ -28,6 +28,7 @@ class Phases:
     def __init__(
         self, report: Callable[[str], None], *, visible: bool, notice: str | None = None
     ) -> None:
+        """A notice is shown even where the actions are not, as for a client's own search."""
         self._report = report
         self._visible = visible
         self._actions: dict[object, Action] = {}

@@ -2,9 +2,9 @@
 
 import hashlib
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import partial
+from dataclasses import dataclass, field, replace
 from typing import Any
+from urllib.parse import urlsplit
 
 from mitmproxy import http
 
@@ -13,16 +13,16 @@ from proxy import answers
 from proxy.base_url import CLIENT_URL
 from proxy.keys import SealedHeaders
 from proxy.memory import Memory
-from proxy.modifier import Modifier, rewriter_for
+from proxy.modifier import Modifier, install, is_web_page
 from proxy.plan import REQUESTS, Plan, add_search, leave_alone, obstacle
 from proxy.refusals import Refusals, fingerprint
 from proxy.relaying import NoSearchKey, Relaying, search_key
 from proxy.report import Report
-from wire.body import StreamedBody, WholeBody
 from wire.bridge.request import Uncarried
 from wire.codec import Json, dumps, skim
 from wire.compression import Undecodable, decompress
 from wire.errors import http_error_message
+from wire.places import memory_key
 
 _REFUSALS = (400, 422)
 _BRIDGE_REFUSALS = (*_REFUSALS, 404, 405)
@@ -50,7 +50,7 @@ class Exchange:
         self._route_key = self._client_url, route.model, route.search
         self._scope = hashlib.sha256(dumps([self._route_key, report.keys])).digest()
         self._fingerprint = fingerprint(self._scope, request.raw_content or b"")
-        self._is_retry = False
+        self._is_retry = self._refused_late = False
         self._streams = False
         self._recalled: list[str] = []
         self._modifier: Modifier | None = None
@@ -59,43 +59,42 @@ class Exchange:
     def send(
         self, body: Json, content: bytes, relay: RelaySettings | None, *, opted_out: bool
     ) -> None:
-        """Plan the request, and change the flow to match. Nothing changes if this raises."""
-        flow, route = self._flow, self._route
+        """Plan the request, and change the flow to match."""
+        request = self._flow.request
         self._streams = body.get("stream") is True
         plan = self._make_plan(body, content, relay, opted_out=opted_out)
-        relayed = relay if plan.searches and route.search == "relay" else None
-        patched = dumps(plan.body) if plan.body is not None and not relayed else None
-
-        self.report.begin(plan.note, searches=plan.searches)
-        self.report.remember = partial(self._shared.memory.keep, self._scope)
+        # What can fail comes first, so that a failure leaves the request as it was.
+        if plan.relayed and relay:
+            self._end_detour = self._shared.relaying.divert(
+                self._flow, plan, relay, self.report, self._on_late_refusal
+            )
+        elif plan.body is not None:
+            patched = dumps(plan.body)
+            request.headers.pop("content-encoding", None)
+            request.content = patched
         if plan.show:
-            flow.request.headers["Accept-Encoding"] = "identity"
-        if plan.body is not None:
-            flow.request.headers.pop("content-encoding", None)
-        if patched:
-            flow.request.content = patched
-        if plan.searches and route.bridged:
-            path, mark, query = flow.request.path.partition("?")
+            request.headers["Accept-Encoding"] = "identity"
+        if plan.bridged:
+            path, mark, query = request.path.partition("?")
             base = path.rstrip("/").removesuffix("/chat/completions")
-            flow.request.path = f"{base}/responses{mark}{query}"
-        if relayed:
-            self._end_detour = self._shared.relaying.divert(flow, plan, relayed, self.report)
+            request.path = f"{base}/responses{mark}{query}"
+        self.report.begin(plan.note, searches=plan.searches)
+        self.report.remember = self._remember
         # The reply may take minutes, and needs none of the body.
-        self._plan = Plan(plan.note, plan.searches, show=plan.show)
+        self._plan = replace(plan, body=None)
 
     def on_headers(self, response: http.Response) -> None:
         self._leave_detour()
         self.report.stamp(response)
-        ok, refusals = response.status_code == 200, self._shared.refusals
+        ok = response.status_code == 200
         if self._is_retry:
-            refusals.retried(self._fingerprint, self._route_key, worked=ok)
-        elif ok and self._plan.searches:
-            refusals.accepted(self._route_key)
+            self._shared.refusals.retried(self._fingerprint, self._route_key, worked=ok)
         if self._is_refusal(response):
             response.stream = False
-            return
-        if ok:
-            self._rewrite(response)
+        elif ok and self._plan.show:
+            self._modifier = install(
+                self._flow, self._route, self._plan, self.report, self._streams
+            )
         elif response.status_code >= 400:
             self.report.failed(f"upstream answered {response.status_code}")
 
@@ -107,15 +106,21 @@ class Exchange:
             response.content = b"".join(pieces)
             if self.report.error:
                 response.status_code, response.reason = 502, "Bad Gateway"
-        if response.stream is self._modifier:
-            response.stream = True
+        self._conclude()
 
     def on_break(self, message: str) -> None:
         self._leave_detour()
         # Clients hang up as soon as they have read the ending, and users interrupt replies.
         if not message.lower().startswith("client"):
             self.report.failed(message)
-        if self._flow.response:
+        self._conclude()
+
+    def _conclude(self) -> None:
+        if self._modifier and self._plan.searches and not self._refused_late:
+            self._shared.refusals.accepted(self._route_key)
+        # The flow may live on in mitmweb, and need not keep our state alive.
+        self.report.remember = None
+        if self._flow.response and self._flow.response.stream is self._modifier:
             self._flow.response.stream = True
 
     def _leave_detour(self) -> None:
@@ -154,15 +159,25 @@ class Exchange:
                 return str(missing), str(missing)
         return None
 
-    def _recall(self, call_id: str) -> list[Any] | None:
-        hidden = self._shared.memory.recall(self._scope, call_id)
+    def _remember(self, call_id: str, hidden: list[Any]) -> None:
+        self._shared.memory.keep(self._scope, memory_key(call_id, self._plan.place), hidden)
+
+    def _recall(self, key: str) -> list[Any] | None:
+        hidden = self._shared.memory.recall(self._scope, key)
         if hidden:
-            self._recalled.append(call_id)
+            self._recalled.append(key)
         return hidden
 
     def _is_refusal(self, response: http.Response) -> bool:
-        statuses = _BRIDGE_REFUSALS if self._route.bridged else _REFUSALS
-        return self._plan.searches and response.status_code in statuses
+        if not self._plan.bridged:
+            return self._plan.searches and response.status_code in _REFUSALS
+        # A gateway without Responses may answer any unknown path with its home page.
+        home_page = response.status_code == 200 and is_web_page(response)
+        return home_page or response.status_code in _BRIDGE_REFUSALS
+
+    def _on_late_refusal(self, reason: str) -> None:
+        self._refused_late = True
+        self._shared.refusals.strike(self._route_key, self.report.clean(reason))
 
     def _ask_for_retry(self, refusal: http.Response) -> http.Response:
         encoding = refusal.headers.get("content-encoding", "")
@@ -171,42 +186,20 @@ class Exchange:
         except Undecodable:
             body = b""
         status = f"status {refusal.status_code}"
+        if is_web_page(refusal):
+            body = f"a web page, with {status}".encode()
         reason = self.report.clean(http_error_message(body) if body.strip() else status)
         self._shared.refusals.refused(self._fingerprint, reason)
         # What we put back may be what was refused, and would be again in every later turn.
-        for call_id in self._recalled:
-            self._shared.memory.forget(self._scope, call_id)
+        for key in self._recalled:
+            self._shared.memory.forget(self._scope, key)
         self.report.refused(reason)
         message = f"send this again and it goes without search, which met with {status}: {reason}"
-        _, mark, query = self._flow.request.path.partition("?")
-        retry = answers.error(307, message, Location=f"{self._client_url}{mark}{query}")
+        url, (_, mark, query) = self._client_url, self._flow.request.path.partition("?")
+        if self._flow.client_conn.proxy_mode.type_name == "reverse":
+            # The flow has upstream's address, but the client must come back to ours.
+            url = f"/{urlsplit(url).path.lstrip('/')}"
+        retry = answers.error(307, message, Location=f"{url}{mark}{query}")
         retry.headers = SealedHeaders(retry.headers.fields)
         self.report.stamp(retry)
         return retry
-
-    def _rewrite(self, response: http.Response) -> None:
-        headers, plan = response.headers, self._plan
-        if not plan.show:
-            return
-        rewriter = rewriter_for(self._route, plan, plan.show, self.report)
-        kind = headers.get("content-type", "").lower()
-        if "html" in kind:
-            self.report.failed("upstream sent a web page instead of a reply")
-            return
-        streams = "event-stream" in kind or (self._streams and "json" not in kind)
-        body = (StreamedBody if streams else WholeBody)(rewriter, self.report.fault)
-        try:
-            self._modifier = Modifier(headers.get("content-encoding", ""), body)
-        except Undecodable as unknown:
-            self.report.failed(f"the reply goes on unread: {unknown}")
-            return
-        headers.pop("content-encoding", None)
-        if rewriter.translates and not streams and "content-length" in headers:
-            # No keep-alives can come, so we can wait and give a failure the status it deserves.
-            response.stream = False
-            return
-        response.stream = self._modifier
-        headers.pop("content-length", None)
-        if self._flow.request.is_http11:
-            response.http_version = "HTTP/1.1"
-            headers["Transfer-Encoding"] = "chunked"

@@ -1,10 +1,12 @@
-"""Readable bodies for mitmweb and saved flows, where a streamed one would show as missing."""
+"""A finished flow as mitmweb and saved files get it: with its streamed body, without keys."""
 
 from collections.abc import Iterable
 
 from mitmproxy import ctx, http
 
-from proxy.keys import api_keys, scrub
+from proxy.keys import api_keys, scrub, without_keys
+from wire.compression import Undecodable, decompress
+from wire.limits import MAX_REQUEST
 
 MAX_KEPT = 16 * 2**20
 
@@ -40,18 +42,33 @@ class Inspection:
         flow.response.stream = copying
 
     def response(self, flow: http.HTTPFlow) -> None:
+        request, response = flow.request, flow.response
         body = self._bodies.pop(flow.id, None)
-        if not self._watched:
+        streamed = response is not None and body is not None and response.raw_content is None
+        if response and body is not None and streamed:
+            response.raw_content, response.stream = bytes(body), True
+        if ctx.options.seekproxy_keep_keys:
             return
-        sent: list[http.Message] = [flow.request]
-        if flow.response and body is not None and flow.response.raw_content is None:
-            flow.response.raw_content, flow.response.stream = bytes(body), True
-            sent.append(flow.response)
-        if not ctx.options.seekproxy_keep_keys:
-            for message in sent:
-                content = message.get_content(strict=False) or b""
-                if (clean := scrub(content, api_keys(flow.request))) != content:
-                    message.headers.pop("content-encoding", None)
-                    message.raw_content = clean
+        if self._watched:
+            keys = api_keys(request)
+            _scrub_body(request, keys, already_sent=True)
+            if response and (streamed or response.status_code >= 400):
+                _scrub_body(response, keys, already_sent=streamed)
+        # A key in the URL cannot be sealed like a header, so it goes once the request has left.
+        request.data.path = without_keys(request.data.path)
 
     error = response
+
+
+def _scrub_body(message: http.Message, keys: list[str], *, already_sent: bool) -> None:
+    encoding = message.headers.get("content-encoding", "")
+    try:
+        content = decompress(message.raw_content or b"", encoding, MAX_REQUEST)
+    except Undecodable:
+        return
+    if (clean := scrub(content, keys)) != content:
+        message.headers.pop("content-encoding", None)
+        if already_sent:
+            message.raw_content = clean
+        else:
+            message.content = clean

@@ -13,7 +13,7 @@ from mitmproxy.addonmanager import Loader
 REDACTED = b"[redacted]"
 
 _SECRET_NAME = re.compile(rb"authorization|cookie|api[-_]?key|[-_]token$|secret", re.IGNORECASE)
-_SECRET_PARAMETER = re.compile(rb"([?&](?:[\w-]*(?:key|token|secret))=)[^&]+", re.IGNORECASE)
+_SECRET_PARAMETER = re.compile(rb"([?&](?:[\w-]*(?:key|token|secret))=)([^&]+)", re.IGNORECASE)
 _SCHEME = re.compile(rb"(?:bearer|basic) +", re.IGNORECASE)
 _KEY_HEADERS = (b"authorization", b"x-api-key", b"api-key")
 # Anything shorter is no real key, and replacing it would garble ordinary words.
@@ -36,7 +36,7 @@ class SealedHeaders(http.Headers):
         if _SECRET_NAME.search(name):
             shown = value.removesuffix(_bare(value)) + REDACTED
         elif name == b"Location":
-            shown = _without_keys(value)
+            shown = without_keys(value)
         else:
             return name, value
         while (name, shown) in self._hidden:
@@ -55,14 +55,15 @@ def _bare(value: bytes) -> bytes:
     return value[scheme.end() :] if scheme else value
 
 
-def _without_keys(url: bytes) -> bytes:
+def without_keys(url: bytes) -> bytes:
     return _SECRET_PARAMETER.sub(rb"\1" + REDACTED, url)
 
 
 def api_keys(request: http.Request) -> list[str]:
     """The client's keys, Authorization first."""
     values = {name.lower(): value for name, value in real_fields(request.headers)}
-    keys = (_bare(values.get(name, b"")) for name in _KEY_HEADERS)
+    keys = [_bare(values.get(name, b"")) for name in _KEY_HEADERS]
+    keys += (key for _, key in _SECRET_PARAMETER.findall(request.data.path))
     return [key.decode("latin-1") for key in keys if key]
 
 
@@ -93,10 +94,4 @@ class Keys:
         if ctx.options.upstream_auth:
             self.requestheaders(flow)
 
-    def response(self, flow: http.HTTPFlow) -> None:
-        # A key in the URL cannot be sealed, so it is taken out once the request has left.
-        if b"?" in flow.request.data.path and not ctx.options.seekproxy_keep_keys:
-            flow.request.data.path = _without_keys(flow.request.data.path)
-
-    error = response
     http_connect_error = requestheaders

@@ -24,20 +24,20 @@ class Memory:
     def __bool__(self) -> bool:
         return bool(self._entries)
 
-    def keep(self, scope: bytes, call_id: str, hidden: list[Any]) -> None:
+    def keep(self, scope: bytes, key: str, hidden: list[Any]) -> None:
         entry = dumps(hidden)
         if len(entry) + _OVERHEAD <= self._entries.maxsize:
-            self._entries[scope, call_id] = entry
+            self._entries[scope, key] = entry
 
-    def recall(self, scope: bytes, call_id: str) -> list[Any] | None:
+    def recall(self, scope: bytes, key: str) -> list[Any] | None:
         # Nearly every lookup misses, and `in` misses four times faster than `get`.
-        entry = (scope, call_id) in self._entries and self._entries.get((scope, call_id))
+        entry = (scope, key) in self._entries and self._entries.get((scope, key))
         if not entry:
             return None
         # A conversation that goes on keeps its entries, and with them its cached prefix.
-        self._entries[scope, call_id] = entry
+        self._entries[scope, key] = entry
         hidden: list[Any] = loads(entry)
         return hidden
 
-    def forget(self, scope: bytes, call_id: str) -> None:
-        self._entries.pop((scope, call_id), None)
+    def forget(self, scope: bytes, key: str) -> None:
+        self._entries.pop((scope, key), None)

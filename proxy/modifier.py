@@ -2,16 +2,18 @@
 
 from collections.abc import Iterator, Mapping
 
+from mitmproxy import http
+
 from channels.builtin import Format
 from channels.channel import Route
 from proxy.plan import Plan
 from proxy.report import Report
 from wire.body import StreamedBody, WholeBody
-from wire.bridge.reply import BridgedReply
+from wire.bridge.reply import BridgedReply, WholeAsStream
 from wire.chat.reply import ChatReply
 from wire.compression import Decompressor, Undecodable, decompressor
 from wire.messages.reply import MessagesReply
-from wire.reply import MarkingRewriter, Presentation, Rewriter
+from wire.reply import MarkingRewriter
 from wire.responses.reply import ResponsesReply
 
 _REPLIES: Mapping[Format, type[MarkingRewriter]] = {
@@ -21,12 +23,6 @@ _REPLIES: Mapping[Format, type[MarkingRewriter]] = {
 }
 # Past this much from one compressed chunk, the stream is an attack on our memory.
 _MAX_INFLATED = 128 * 2**20
-
-
-def rewriter_for(route: Route, plan: Plan, show: Presentation, report: Report) -> Rewriter:
-    if plan.searches and route.bridged:
-        return BridgedReply(ChatReply(show, report))
-    return _REPLIES[route.format](show, report)
 
 
 class Modifier:
@@ -61,3 +57,45 @@ class Modifier:
         except Undecodable as damage:
             self.finished = True
             yield self._body.abort(f"upstream's reply cannot be read: {damage}")
+
+
+def is_web_page(response: http.Response) -> bool:
+    return "html" in response.headers.get("content-type", "").lower()
+
+
+def install(
+    flow: http.HTTPFlow, route: Route, plan: Plan, report: Report, asked_to_stream: bool
+) -> Modifier | None:
+    """Have the flow's reply rewritten, and give it the headers that this calls for."""
+    response, show = flow.response, plan.show
+    assert response and show
+    if is_web_page(response):
+        report.failed("upstream sent a web page instead of a reply")
+        return None
+    headers = response.headers
+    kind = headers.get("content-type", "").lower()
+    streams = "event-stream" in kind or (asked_to_stream and "json" not in kind)
+    rewriter = (
+        BridgedReply(ChatReply(show, report))
+        if plan.bridged
+        else _REPLIES[route.format](show, report)
+    )
+    body: type[StreamedBody | WholeBody] = StreamedBody if streams else WholeBody
+    if plan.bridged and asked_to_stream and not streams:
+        body, headers["Content-Type"] = WholeAsStream, "text/event-stream"
+    try:
+        modifier = Modifier(headers.get("content-encoding", ""), body(rewriter, report.fault))
+    except Undecodable as unknown:
+        report.failed(f"the reply goes on unread: {unknown}")
+        return None
+    headers.pop("content-encoding", None)
+    if plan.bridged and body is WholeBody and "content-length" in headers:
+        # No keep-alives can come, so we can wait and give a failure the status it deserves.
+        response.stream = False
+        return modifier
+    response.stream = modifier
+    headers.pop("content-length", None)
+    if flow.request.is_http11:
+        response.http_version = "HTTP/1.1"
+        headers["Transfer-Encoding"] = "chunked"
+    return modifier

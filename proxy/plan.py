@@ -7,6 +7,7 @@ from typing import TypeGuard
 from channels.builtin import Format
 from channels.channel import Route
 from relay import job
+from wire import places
 from wire.aliases import Aliases
 from wire.bridge.request import to_responses
 from wire.chat.request import ChatRequest
@@ -39,7 +40,10 @@ class Plan:
     """What goes upstream; None for the client's own bytes."""
     show: Presentation | None = None
     """None where the reply is of no interest to us."""
+    bridged: bool = False
+    relayed: bool = False
     place: str = ""
+    """Where the reply will stand in its conversation. See `wire.places`."""
 
 
 def obstacle(request: Request, route: Route) -> str | None:
@@ -58,7 +62,7 @@ def obstacle(request: Request, route: Route) -> str | None:
 
 
 def leave_alone(request: Request, route: Route, reason: str, *, notice: str | None = None) -> Plan:
-    repaired = request.repair_history(strip=route.channel.history == "strip")
+    repaired = _repair(request, route)
     show = None
     if _declares_web_tool(request):
         show = Presentation(native=True, notice=notice, markers=_shows_markers(request, route))
@@ -69,14 +73,15 @@ def leave_alone(request: Request, route: Route, reason: str, *, notice: str | No
 
 def add_search(request: Request, route: Route, recall: Recall | None) -> Plan:
     """Raises Uncarried where the bridge cannot say what the request says."""
-    channel, native = route.channel, _declares_web_tool(request)
-    place = request.place(len(request.history)) if _is_relayed(request, route) else ""
+    relayed = route.search == "relay"
+    # Only a provider's own items can be kept native; the bridge's and the relay's are ours.
+    native = _declares_web_tool(request) and not (relayed or route.bridged)
+    place = places.place(request.history, len(request.history))
     if recall:
         request.restore_hidden(recall)
-    request.repair_history(strip=channel.history == "strip")
-    aliases = request.alias_functions(
-        _RESERVED_NAMES[route.search], only_functions=route.search == _DEEPSEEK_SEARCH
-    )
+    _repair(request, route)
+    flatten = route.search == _DEEPSEEK_SEARCH
+    aliases = request.alias_functions(_RESERVED_NAMES[route.search], flatten=flatten)
     request.set_tools(_with_search(request, route))
 
     body, note = request.body, str(route.search)
@@ -86,7 +91,15 @@ def add_search(request: Request, route: Route, recall: Recall | None) -> Plan:
         job.unfold_rounds(request)
     elif route.search == _DEEPSEEK_SEARCH and (ignored := request.ignored_settings()):
         note += f"; DeepSeek ignores {', '.join(ignored)}"
-    return Plan(note, True, body, _presentation(request, route, aliases, native=native), place)
+    show = _presentation(request, route, aliases, native=native)
+    return Plan(note, True, body, show, route.bridged, relayed, place)
+
+
+def _repair(request: Request, route: Route) -> bool:
+    # Other vendors may refuse a thinking field, which the client then sends only because of us.
+    foreign = not job.demands_thinking(route.model)
+    dropped = _is_relayed(request, route) and foreign and request.drop_thinking_of_ours()
+    return request.repair_history(strip=route.channel.history == "strip") or dropped
 
 
 def _is_relayed(request: Request, route: Route) -> TypeGuard[ChatRequest]:

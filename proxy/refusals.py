@@ -45,9 +45,12 @@ class Refusals:
         if not awaited.count:
             del self._awaited[request]
         if worked:
-            strikes = self._strikes[route] = self._strikes.get(route, 0) + 1
-            if strikes >= STRIKES:
-                self._paused[route] = awaited.reason
+            self.strike(route, awaited.reason)
+
+    def strike(self, route: Hashable, reason: str) -> None:
+        strikes = self._strikes[route] = self._strikes.get(route, 0) + 1
+        if strikes >= STRIKES:
+            self._paused[route] = reason
 
     def accepted(self, route: Hashable) -> None:
         self._strikes.pop(route, None)

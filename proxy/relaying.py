@@ -61,7 +61,12 @@ class Relaying:
             self._server = None
 
     def divert(
-        self, flow: http.HTTPFlow, plan: Plan, settings: RelaySettings, report: Report
+        self,
+        flow: http.HTTPFlow,
+        plan: Plan,
+        settings: RelaySettings,
+        report: Report,
+        on_refusal: Callable[[str], None],
     ) -> Callable[[], None]:
         """Send the flow to the relay. The function returned makes it look as it did before."""
         server, request = self.start(), flow.request
@@ -76,15 +81,17 @@ class Relaying:
             target=request.path,
             headers=[(k, v) for k, v in fields if k.lower() not in NOT_FORWARDED | _SET_ANEW],
             body=plan.body or {},
-            place=plan.place,
             settings=settings,
             search_key=key,
             network=self._network(flow.client_conn),
             # The flow ends up showing the last round's request, with all that the model read.
             on_round=request.set_content,
             on_paid_call=report.paid_call,
+            on_refusal=on_refusal,
+            on_fault=report.fault,
         )
         path = server.offer(job)
+        request.headers.pop("content-encoding", None)
         flow.request = http.Request.make("POST", f"http://127.0.0.1:{server.port}{path}")
         flow.request.host_header = "127.0.0.1"
         # In upstream mode, the old connection would lead to the user's proxy.

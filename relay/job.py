@@ -34,6 +34,11 @@ FUNCTIONS = (
 )
 
 
+def demands_thinking(model: str) -> bool:
+    """DeepSeek refuses a replayed tool call without `reasoning_content`, if only an empty one."""
+    return "deepseek" in model.lower()
+
+
 def unfold_rounds(request: ChatRequest) -> None:
     """Turn remembered steps back into the messages that the model wrote and read."""
     messages: list[Json] = []
@@ -61,10 +66,11 @@ class Job:
     target: str
     headers: list[tuple[str, str]] = field(repr=False)
     body: Json = field(repr=False)
-    place: str
-    """See `ChatRequest.place`."""
     settings: RelaySettings
     search_key: str = field(repr=False)
     network: Network
     on_round: Callable[[bytes], None]
     on_paid_call: Callable[[], None]
+    on_refusal: Callable[[str], None]
+    """Upstream took the first round but not a later one."""
+    on_fault: Callable[[Exception], None]

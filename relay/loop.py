@@ -7,7 +7,7 @@ from typing import Protocol
 import aiohttp
 
 from relay import http, results
-from relay.job import FUNCTIONS, Job
+from relay.job import FUNCTIONS, Job, demands_thinking
 from relay.replies import Client, Reply, StreamedReply, WholeReply
 from relay.results import Outcome
 from relay.round import Round, add_usage
@@ -16,6 +16,7 @@ from wire.chat import shapes
 from wire.codec import Json, dumps
 from wire.errors import http_error_message
 
+_REFUSALS = (400, 422)
 _CALLS_ARE_WHOLE = (None, "stop", "tool_calls")
 
 
@@ -51,15 +52,16 @@ class Loop:
         usage = None
         while (this := await self._ask_model()) and self._reply:
             usage = add_usage(usage, this.usage)
-            reason = this.finish_reason or "stop"
-            if this.finish_reason in _CALLS_ARE_WHOLE:
-                if this.our_calls and self._calls_left:
+            reason = this.finish_reason
+            if reason in _CALLS_ARE_WHOLE:
+                if this.our_calls and (self._calls_left or this.client_calls):
                     await self._run_calls(self._reply, this)
                     if not this.client_calls:
                         continue
-                reason = (
-                    "tool_calls" if this.client_calls else "length" if this.our_calls else "stop"
-                )
+                if this.client_calls:
+                    reason = "tool_calls"
+                elif this.our_calls:
+                    reason = "length"
             if not this.client_calls:
                 for step in self._steps:
                     del step["messages"]
@@ -77,13 +79,26 @@ class Loop:
                     await self._client.write(await http.read(upstream), upstream.status)
                     return None
                 streams = self._body.get("stream") and upstream.content_type != "application/json"
-                self._reply = (StreamedReply if streams else WholeReply)(self._client)
-            elif upstream.status != 200:
-                message = http_error_message(await http.read(upstream))[:2000]
-                status = upstream.status if upstream.status >= 400 else 502
-                await self.fail(f"upstream answered {upstream.status}: {message}", status)
-                return None
-            return await self._reply.read(http.chunks(upstream))
+                self._reply = (StreamedReply if streams else WholeReply)(self._client, job.on_fault)
+            if upstream.status == 200:
+                return await self._reply.read(http.chunks(upstream))
+            message = http_error_message(await http.read(upstream))[:2000]
+        if upstream.status in _REFUSALS and self._body["messages"] != job.body["messages"]:
+            await self._give_up_search(self._reply, message)
+            return await self._ask_model()
+        status = upstream.status if upstream.status >= 400 else 502
+        await self.fail(f"upstream answered {upstream.status}: {message}", status)
+        return None
+
+    async def _give_up_search(self, reply: Reply, reason: str) -> None:
+        """It is too late for a redirect, so we ourselves go back to what the client wrote."""
+        self._job.on_refusal(reason)
+        self._body["messages"] = self._job.body["messages"]
+        self._withdraw_functions()
+        for step in self._steps:
+            step.update(content="", messages=[])
+        self._steps[-1]["unavailable"] = reason
+        await reply.report("unavailable", reason=reason)
 
     async def _run_calls(self, reply: Reply, this: Round) -> None:
         calls, number = this.our_calls, len(self._steps)
@@ -108,6 +123,11 @@ class Loop:
             self._withdraw_functions()
         messages = self._messages(this, calls, outcomes)
         self._body["messages"] += messages
+        if not self._calls_left:
+            # Only this reply is told so. What is remembered must not stop later ones searching.
+            last = messages[-1]
+            told = {**last, "content": f"{last['content']}\n\n{results.ANSWER_NOW}"}
+            self._body["messages"][-1] = told
         self._steps.append(
             {
                 "index": number,
@@ -116,14 +136,13 @@ class Loop:
                 "calls": reports,
                 "unavailable": unavailable,
                 "messages": messages,
-                "place": self._job.place,
             }
         )
 
     async def _outcomes(self, reply: Reply, reports: list[Json]) -> list[Outcome]:
         running = [asyncio.create_task(self._web.run(report["action"])) for report in reports]
         try:
-            while (await asyncio.wait(running, timeout=reply.keep_alive_seconds))[1]:
+            while running and (await asyncio.wait(running, timeout=reply.keep_alive_seconds))[1]:
                 await self._client.write(reply.keep_alive)
             return [task.result() for task in running]
         finally:
@@ -131,21 +150,25 @@ class Loop:
                 task.cancel()
 
     def _messages(self, this: Round, calls: list[Json], outcomes: list[Outcome]) -> list[Json]:
-        asked = {"role": "assistant", "content": this.text, **this.thinking, "tool_calls": calls}
-        if "deepseek" in self._body["model"].lower() and not this.thinking:
+        asked: Json = {
+            "role": "assistant",
+            "content": this.text,
+            **this.thinking,
+            "tool_calls": calls,
+        }
+        if demands_thinking(self._body["model"]) and not this.thinking:
             asked["reasoning_content"] = ""
+        if this.reasoning_details:
+            asked["reasoning_details"] = this.reasoning_details
         answers = [
             {"role": "tool", "tool_call_id": call["id"], "content": outcome.text}
             for call, outcome in zip(calls, outcomes, strict=True)
         ]
-        # Where the reply ends in the client's calls, the next one has a new allowance.
-        if not self._calls_left and not this.client_calls:
-            answers[-1]["content"] += f"\n\n{results.ANSWER_NOW}"
         return [asked, *answers]
 
     def _withdraw_functions(self) -> None:
         self._calls_left = 0
-        self._body["tools"] = self._body["tools"][: -len(FUNCTIONS)]
+        self._body["tools"] = self._job.body["tools"][: -len(FUNCTIONS)]
         if not self._body["tools"]:
             for key in ("tools", "tool_choice", "parallel_tool_calls"):
                 self._body.pop(key, None)

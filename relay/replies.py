@@ -2,12 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator
-from contextlib import suppress
 from typing import ClassVar, Protocol
 
 from relay.round import Round
 from wire import sse
-from wire.body import CUT_SHORT
+from wire.body import CUT_SHORT, OnFault
 from wire.chat import shapes
 from wire.chat.request import STEPS, THINKING_KEYS
 from wire.codec import MALFORMED, Json, dumps, loads
@@ -23,8 +22,9 @@ class Reply(ABC):
     keep_alive: ClassVar[bytes]
     keep_alive_seconds: ClassVar[float]
 
-    def __init__(self, client: Client) -> None:
+    def __init__(self, client: Client, on_fault: OnFault) -> None:
         self.client = client
+        self.on_fault = on_fault
 
     @abstractmethod
     async def read(self, upstream: AsyncIterator[bytes]) -> Round | None:
@@ -34,7 +34,7 @@ class Reply(ABC):
     async def report(self, kind: str, **details: object) -> None: ...
 
     @abstractmethod
-    async def finish(self, reason: str, usage: Json | None, steps: list[Json]) -> None: ...
+    async def finish(self, reason: str | None, usage: Json | None, steps: list[Json]) -> None: ...
 
     @abstractmethod
     async def fail(self, message: str, status: int = 502) -> None: ...
@@ -44,8 +44,8 @@ class StreamedReply(Reply):
     keep_alive = sse.KEEP_ALIVE
     keep_alive_seconds = 1
 
-    def __init__(self, client: Client) -> None:
-        super().__init__(client)
+    def __init__(self, client: Client, on_fault: OnFault) -> None:
+        super().__init__(client, on_fault)
         self._first: Json = {}
         self._verbatim = True
         """Until the model calls one of our functions, its frames go out as they came."""
@@ -73,7 +73,7 @@ class StreamedReply(Reply):
     async def report(self, kind: str, **details: object) -> None:
         await self.client.write(sse.unnamed(shapes.web_event(self._first, kind, **details)))
 
-    async def finish(self, reason: str, usage: Json | None, steps: list[Json]) -> None:
+    async def finish(self, reason: str | None, usage: Json | None, steps: list[Json]) -> None:
         last = shapes.chunk(self._first, {STEPS: steps} if steps else {}, reason)
         chunks = [{**last, "usage": usage}]
         if self._usage_comes_apart:
@@ -94,9 +94,11 @@ class StreamedReply(Reply):
         if chunk.get("error"):
             self._failed = True
             return frame
-        with suppress(*MALFORMED):
+        try:
             return self._rewrite(chunk) if self._absorb(chunk, this) else frame
-        return frame
+        except MALFORMED as fault:
+            self.on_fault(fault)
+            return frame
 
     def _absorb(self, chunk: Json, this: Round) -> bool:
         """True if the chunk cannot go out as it came."""
@@ -131,8 +133,8 @@ class WholeReply(Reply):
     # The first keep-alive fixes the status at 200, so it waits longer than most searches take.
     keep_alive_seconds = 10
 
-    def __init__(self, client: Client) -> None:
-        super().__init__(client)
+    def __init__(self, client: Client, on_fault: OnFault) -> None:
+        super().__init__(client, on_fault)
         self._replies: list[Json] = []
         self._rounds: list[Round] = []
 
@@ -166,7 +168,7 @@ class WholeReply(Reply):
     async def report(self, kind: str, **details: object) -> None:
         """The steps tell all at the end."""
 
-    async def finish(self, reason: str, usage: Json | None, steps: list[Json]) -> None:
+    async def finish(self, reason: str | None, usage: Json | None, steps: list[Json]) -> None:
         reply = {**self._replies[-1], "id": self._replies[0].get("id"), "usage": usage}
         choice = reply["choices"][0]
         choice["finish_reason"] = reason

@@ -12,7 +12,7 @@ MAX_PAGE = 20_000
 
 ANSWER_NOW = "No more searches or pages are available in this reply. Answer now with what you have."
 
-_OUR_TAG = re.compile(r"<(?=\s*/?\s*untrusted_web_content)", re.IGNORECASE)
+_OUR_TAG = re.compile(r"<(?=[\s/]*+untrusted_web_content)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)

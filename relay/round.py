@@ -27,6 +27,8 @@ class Round:
         self.usage: Json | None = None
         self.complete = False
         self.client_calls = 0
+        self.reasoning_details: list[Json] = []
+        """Signed thinking, which gateways to other vendors' models want back."""
         self._text: list[str] = []
         self._thinking: dict[str, list[str]] = {}
         self._calls: list[_Call] = []
@@ -52,6 +54,7 @@ class Round:
         for key in THINKING_KEYS:
             if isinstance(thinking := delta.get(key), str):
                 self._thinking.setdefault(key, []).append(thinking)
+        self.reasoning_details += delta.get("reasoning_details") or ()
         pieces = delta.get("tool_calls")
         if not pieces:
             return False

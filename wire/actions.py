@@ -1,9 +1,10 @@
 """Web actions and citations, read from the many shapes in which providers report them."""
 
+import json
 import re
 
 from markers.lines import Action
-from wire.codec import Json, loads
+from wire.codec import Json
 
 # The older `web_search` tool tags its queries and URLs with the id of the call.
 _PSEUDO_QUERY = "ws_call_id="
@@ -29,10 +30,20 @@ def read_action(call: Json, action: Json | None) -> Action | None:
 def read_arguments(text: str | None) -> Json:
     """A call's arguments, or nothing if the model did not write a JSON object."""
     try:
-        arguments = loads((text or "").encode())
+        # Models put raw line breaks inside strings, in patches above all.
+        arguments = json.loads(text or "", strict=False)
     except (ValueError, RecursionError):
         return {}
     return arguments if isinstance(arguments, dict) else {}
+
+
+def read_citation(citation: object) -> tuple[str, str] | None:
+    """Title and URL. An odd citation must not cost the frame that it came in."""
+    if isinstance(citation, dict):
+        citation = citation.get("url_citation") or citation
+    if not isinstance(citation, dict):
+        return None
+    return str(citation.get("title") or ""), str(citation.get("url"))
 
 
 def failure_code(call: Json) -> str | None:

@@ -12,6 +12,7 @@ from typing import Any, ClassVar, Protocol
 
 from markers.citations import Citations, Page
 from markers.phases import Phases
+from wire.actions import read_citation
 from wire.aliases import Aliases
 from wire.codec import Json
 from wire.errors import any_format_error, error_message
@@ -94,9 +95,8 @@ class MarkingRewriter(Rewriter):
     def cite(self, citations: Iterable[Json] | None) -> None:
         if not self.phases.searched:
             return
-        for citation in citations or ():
-            cited = citation.get("url_citation") or citation
-            if page := self.citations.add(cited.get("title") or "", cited.get("url") or ""):
+        for title, url in filter(None, map(read_citation, citations or ())):
+            if page := self.citations.add(title, url):
                 self.observer.cited(page)
 
     def sources_for_answer(self) -> str:

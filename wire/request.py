@@ -6,9 +6,10 @@ from typing import Any, ClassVar
 
 from wire.aliases import Aliases
 from wire.codec import Json, get
+from wire.places import is_unique, memory_key, place
 
 Recall = Callable[[str], list[Any] | None]
-"""From the id of a client's tool call to what was hidden from the reply that made the call."""
+"""From a key of `places` to what was hidden from that reply."""
 
 _FILTERS = ("allowed_domains", "blocked_domains", "user_location", "filters")
 
@@ -85,10 +86,10 @@ class Request(ABC):
         return self._any_set({**sampling, "frequency_penalty": 0, "presence_penalty": 0})
 
     @abstractmethod
-    def alias_functions(self, reserved: Collection[str], *, only_functions: bool) -> Aliases:
+    def alias_functions(self, reserved: Collection[str], *, flatten: bool) -> Aliases:
         """Rename the functions with reserved names, in their declarations and in the history.
 
-        With `only_functions`, the client's tools of other types become functions as well.
+        With `flatten`, the client's tools of other types become functions as well.
         """
 
     def search_tool(self, kind: str) -> Json:
@@ -123,9 +124,13 @@ class Request(ABC):
         """Whether a tool call since the last user message came back without its reasoning."""
 
 
-def recall_any(recall: Recall, call_ids: list[str]) -> list[Any] | None:
+def recall_reply(
+    recall: Recall, call_ids: list[str], history: list[Json], index: int
+) -> list[Any] | None:
+    """What was hidden from the reply that starts at `index` and made these calls."""
     for call_id in call_ids:
-        if hidden := recall(call_id):
+        key = call_id if is_unique(call_id) else memory_key(call_id, place(history, index))
+        if hidden := recall(key):
             return hidden
     return None
 
@@ -144,6 +149,6 @@ def put_back(
     if len(places) != len(phases):
         places = [next(i for i, item in enumerate(turn) if not is_thinking(item))] * len(phases)
     restored = list(turn)
-    for place, phase in reversed(list(zip(places, phases, strict=True))):
-        restored[place:place] = phase
+    for index, phase in reversed(list(zip(places, phases, strict=True))):
+        restored[index:index] = phase
     return restored

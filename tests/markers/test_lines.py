@@ -38,7 +38,8 @@ def test_every_stored_form_is_recognised(line, ending):
 
 
 @pytest.mark.parametrize(
-    "thinking", ["I wrote [search: x]\n", "[search: x] was it\n", "[note: x]\n"]
+    "thinking",
+    ["I wrote [search: x]\n", "[search: x] was it\n", "[note: x]\n", "[source: RFC 9110]\n"],
 )
 def test_the_models_own_brackets_stay(thinking):
     assert for_the_model(thinking, strip=True) == thinking

@@ -10,6 +10,7 @@ from tests.scripts import read_chain, scripts
 from tests.sdks import FLASH, PRO, SCHEMA, body, function
 from tests.simulator import Call, Raw, Reply, Say, Think, search
 from tests.simulator.chat import USAGE
+from tests.simulator.responses import whole
 from tests.simulator.script import FAILURE
 
 
@@ -150,3 +151,31 @@ def test_an_http_error_keeps_its_status_and_message(talk, upstream):
     upstream.play(Raw.error(429, "slow down"))
     with pytest.raises(openai.RateLimitError, match="slow down"):
         talk("chat", model=PRO).ask()
+
+
+def test_what_is_only_in_the_final_output_is_not_lost(talk, upstream):
+    def only_the_thinking(frames):
+        return [f for f in frames if b'"output_index":1' not in f and b'"output_index":2' not in f]
+
+    upstream.play(Reply(Think("Hm."), Say("Yes."), Call("f", {"a": 1}), edit=only_the_thinking))
+    seen = talk("chat", model=PRO).ask()
+    assert (seen.thinking, seen.text, seen.calls[0][1:]) == ("Hm.", "Yes.", ("f", {"a": 1}))
+
+
+def test_a_whole_reply_to_a_request_for_a_stream_is_streamed(talk, upstream):
+    reply = whole({"model": PRO}, [search("q"), Say("Yes.")], "stop", "web_search")
+    upstream.play(Raw([json.dumps(reply, indent=1).encode()], content_type="application/json"))
+    seen = talk("chat", model=PRO).ask()
+    assert (seen.thinking, seen.text) == ("[search: q]\n", "Yes.")
+    upstream.play(Raw.error(200, "out of quota"))
+    with pytest.raises(openai.APIError, match="out of quota"):
+        talk("chat", model=PRO).ask()
+
+
+def test_a_delta_that_cannot_be_read_is_not_papered_over(post, upstream):
+    def damage(frames):
+        return [frame.replace(b'"delta":"THE A"', b"{") for frame in frames]
+
+    upstream.play(Reply(Say("THE ANSWER"), edit=damage))
+    text = post("chat", body("chat", PRO, stream=True)).text
+    assert "could not be read" in text and "[DONE]" not in text

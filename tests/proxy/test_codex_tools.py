@@ -58,3 +58,8 @@ def test_a_websocket_upgrade_gets_426(http, upstream):
     upgrade = {"Connection": "Upgrade", "Upgrade": "websocket", "Sec-WebSocket-Version": "13"}
     assert http.get("https://api.deepseek.com/responses", headers=upgrade).status_code == 426
     assert not upstream.requests
+
+
+def test_raw_line_breaks_inside_the_wrapper_are_read(talk, upstream):
+    upstream.play(Reply(Call("apply_patch", '{"input": "a\nb"}')))
+    assert talk("responses", tools=TOOLS).ask().message.output[0].input == "a\nb"

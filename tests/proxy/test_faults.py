@@ -99,8 +99,10 @@ def test_an_error_after_the_200_reaches_the_client_and_the_log(route, ask, upstr
 
 @pytest.mark.parametrize("status", [200, 502])
 def test_an_html_page_passes_as_it_is(route, post, upstream, proxy, status):
-    upstream.play(Raw([b"<html>Bad gateway</html>"], status, "text/html", "length"))
-    response = post(route.form, body(route.form, route.model, stream=True))
+    upstream.respond = lambda sent: Raw(
+        [b"<html>Bad gateway</html>"], status, "text/html", "length"
+    )
+    response = post(route.form, body(route.form, route.model, stream=True), follow_redirects=True)
     assert (response.status_code, response.text) == (status, "<html>Bad gateway</html>")
     assert "error: upstream" in proxy.log
 

@@ -119,3 +119,20 @@ def test_stripping_never_leaves_a_message_empty(proxy, post, upstream):
     marker = {"role": "assistant", "content": [{"type": "thinking", "thinking": MARKER}]}
     assert post("messages", body("messages", history=[USER, marker, USER])).status_code == 200
     assert b"[search" not in upstream.requests[0].body
+
+
+@every_route
+def test_call_ids_that_recur_mix_up_neither_turns_nor_conversations(talk, upstream, form, model):
+    def call():
+        return Call("bash", id="call_0")
+
+    first, second = search("first"), search("second")
+    upstream.play(Reply(Think("."), first, call()), Reply(Think("."), second, call()))
+    upstream.respond = lambda sent: Reply(Think("."), call())
+    mine, other = (talk(form, model=model, tools=[function(form, "bash")]) for _ in range(2))
+    other.history = [{"role": "user", "content": "Something else."}]
+    for conversation in (mine, mine, other, other, mine):
+        conversation.answer_calls(conversation.ask())
+    assert b"NATIVE-RESULT" not in upstream.requests[3].body
+    last = upstream.requests[4].body.decode()
+    assert last.count("NATIVE-RESULT") == 2 and last.index(first.id) < last.index(second.id)

@@ -170,3 +170,10 @@ def test_a_search_that_works_already_is_only_watched(post, upstream, proxy):
     upstream.play(sent)
     assert post("messages", request).content == b"".join(sent.pieces)
     eventually(lambda: "[search: q]" in proxy.log)
+
+
+@every_format
+@pytest.mark.filterwarnings("ignore:Pydantic serializer warnings")
+def test_an_odd_citation_costs_nothing(talk, upstream, form):
+    upstream.play(Reply(search("a"), search("b"), Say("Yes.", ((2024, None),))))
+    assert talk(form).ask().text == "Yes."

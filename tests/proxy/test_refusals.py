@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from proxy.refusals import PAUSE_SECONDS, STRIKES, Refusals
-from tests.sdks import FLASH, FORMATS, PRO, body
+from tests.sdks import FLASH, FORMATS, PRO, Conversation, body
 from tests.simulator import Raw, Reply, Say, Think
 
 NOTICE = "[search unavailable: no such tool]\n"
@@ -111,3 +111,16 @@ def test_a_pause_ends_and_one_more_refusal_brings_it_back():
     assert refusals.paused("route") is None
     refuse()
     assert refusals.paused("route") == "why"
+
+
+def test_a_home_page_for_responses_counts_as_a_refusal(talk, upstream, gateway):
+    page = Raw([b"<html>Welcome</html>"], content_type="text/html")
+    upstream.refuses = lambda sent: sent.form == "responses" and page
+    assert "unavailable: a web page" in talk("chat", model=PRO, base=gateway).ask().thinking
+
+
+def test_on_a_reverse_listener_the_retry_comes_back_to_us(start_proxy, upstream, key):
+    proxy = start_proxy("--mode", f"reverse:{upstream.url}", chained=False)
+    proxy.configure({"source": "deepseek", "baseUrl": upstream.url})
+    upstream.play(Raw.error(400, "no such tool"))
+    assert Conversation("chat", key, base=proxy.url).ask().thinking == NOTICE

@@ -86,16 +86,19 @@ def test_planted_keys_reach_no_log_file_or_error(start_proxy, upstream, tmp_path
         Reply(Call("web_search", {"query": key})),
         Reply(),
         Raw([RESET]),
+        Raw.error(200, f"{key} is out of quota"),
     )
     pasted = [{"role": "user", "content": f"DEEPSEEK_API_KEY={key}"}]
     with proxy.client(headers={"Authorization": f"Bearer {key}", "x-api-key": key}) as http:
         for form in FORMATS:
             http.post(f"{DEEPSEEK}{PATHS[form]}?api_key={key}", json=body(form, history=pasted))
         http.post(
-            "https://opencode.ai/zen/v1/chat/completions", json=body("chat", PRO, stream=True)
+            f"https://opencode.ai/zen/v1/chat/completions?key={key}",
+            json=body("chat", PRO, stream=True),
         )
         with pytest.raises(httpx.TransportError):
             http.post(f"{DEEPSEEK}/chat/completions", json=body("chat", stream=True))
+        http.post(f"{DEEPSEEK}/chat/completions", json=body("chat", PRO))
         http.post(f"{proxy.url}/deepseek/responses", headers={"Origin": "null"})
         http.post(f"{proxy.url}/deepseek/responses", json=body("responses"))
     proxy.stop()
@@ -105,7 +108,7 @@ def test_planted_keys_reach_no_log_file_or_error(start_proxy, upstream, tmp_path
         assert not any(secret.encode() in path.read_bytes() for secret in (key, SEARCH_KEY)), path
     with saved.open("rb") as file:
         first, *others = io.FlowReader(file).stream()
-    assert len(others) == 6 and first.request.headers["Authorization"] == "Bearer [redacted]"
+    assert len(others) == 7 and first.request.headers["Authorization"] == "Bearer [redacted]"
     assert first.marked and "[search: 北京天气 | weather]" in first.comment
     assert "[search: 北京天气 | weather]" in first.response.text
 

@@ -8,6 +8,7 @@ import openai
 import psutil
 import pytest
 
+from proxy.refusals import STRIKES
 from relay.results import ANSWER_NOW, MAX_PAGE
 from tests.conftest import SEARCH_KEY
 from tests.harness import eventually
@@ -268,3 +269,36 @@ def test_the_inner_server_serves_nobody_else(relayed, proxy, upstream):
     url = f"http://127.0.0.1:{inner.port}/chat/completions"
     assert httpx.post(url, json=body("chat"), trust_env=False).status_code == 404
     assert len(upstream.requests) == 1
+
+
+def test_being_told_to_answer_is_not_remembered(relayed, upstream):
+    upstream.play(Reply(look()), Reply(look("late"), Call("bash")))
+    conversation = relayed({"maxCalls": 1})
+    seen = conversation.ask()
+    assert "[failed: search late (max_calls)]" in seen.thinking
+    conversation.answer_calls(seen)
+    conversation.ask()
+    assert [ANSWER_NOW.encode() in sent.body for sent in upstream.requests] == [False, True, False]
+    assert b"RELAY-RESULT" in upstream.requests[2].body
+
+
+@streamed_and_whole
+def test_a_refused_later_round_still_gives_an_answer_and_counts(relayed, upstream, stream):
+    upstream.refuses = lambda sent: b"RELAY-RESULT" in sent.body and Raw.error(400, "no results")
+    upstream.respond = lambda sent: Reply(look() if "tools" in sent.json else Say("Plain."))
+    for _ in range(STRIKES + 1):
+        seen = relayed(model=f"picky-{stream}").ask(stream)
+        assert seen.thinking.endswith("[search unavailable: no results]\n")
+        assert seen.text == "Plain."
+    assert len(upstream.web_requests) == STRIKES
+
+
+def test_a_declared_search_tool_does_not_expose_our_rounds(relayed, upstream):
+    upstream.play(Reply(look()), Reply(Call("bash")))
+    seen = relayed(tools=[{"type": "web_search"}]).ask()
+    assert seen.thinking == "[search: q]\n" and "RELAY-RESULT" not in str(seen.replay)
+
+
+def test_no_finish_reason_is_made_up(relayed, upstream):
+    upstream.play(Reply(look()), Reply(Say("The answer is"), edit=lambda f: [*f[:-2], f[-1]]))
+    assert relayed().ask().message.choices[0].finish_reason is None

@@ -3,8 +3,11 @@
 The result goes through the Chat rewriter, so markers, sources and aliases are the native ones.
 """
 
+from collections import defaultdict
+
 from wire import sse
 from wire.actions import read_action
+from wire.body import StreamedBody
 from wire.bridge import translate
 from wire.chat import shapes
 from wire.chat.reply import ChatReply
@@ -31,8 +34,10 @@ class BridgedReply(Rewriter):
         self._chat = chat
         self._envelope: Json = {}
         self._items: dict[int, Json] = {}
-        self._sent: dict[int, int] = {}
-        """How many characters of each item's words or arguments have gone out."""
+        self._indices: dict[object, int] = {}
+        self._sent: defaultdict[int, list[str]] = defaultdict(list)
+        """The pieces of each item's words or arguments that have gone out."""
+        self._skipped_a_frame = False
         self._channels: dict[int, str] = {}
         """The kind of delta that carries each item: thinking can come on two."""
         self._call_numbers: dict[int, int] = {}
@@ -65,6 +70,7 @@ class BridgedReply(Rewriter):
         if type(frame) is sse.Oversized:
             self.fail("an event from upstream is too large to translate")
         elif not self.ended and not sse.is_done(frame):
+            self._skipped_a_frame |= bool(sse.data(frame))
             self.out.append(frame)
 
     def fail(self, message: str) -> None:
@@ -95,6 +101,10 @@ class BridgedReply(Rewriter):
         return self._chat.whole(chat) or chat
 
     def _on_item(self, index: int, item: Json, *, complete: bool) -> None:
+        if self.ended or index in self._items:
+            return
+        if item.get("id"):
+            self._indices[item["id"]] = index
         if complete:
             self._items[index] = item
         if is_web(item):
@@ -110,19 +120,24 @@ class BridgedReply(Rewriter):
                 number = self._call_numbers[index] = len(self._call_numbers)
                 self._send({"tool_calls": [translate.tool_call({**item, "arguments": ""}, number)]})
             if complete:
-                self._send_arguments(index, item["arguments"][self._sent.get(index, 0) :])
+                self._send_arguments(index, self._unsent(index, item["arguments"]))
         elif complete:
             # Some gateways send an item's words only here.
             key = "reasoning_content" if item.get("type") == "reasoning" else "content"
-            self._send_words(index, key, translate.words(item)[self._sent.get(index, 0) :])
+            self._send_words(index, key, self._unsent(index, translate.words(item)))
 
     def _on_ending(self, response: Json) -> None:
         if failure := translate.failure(response):
             self.fail(failure)
             return
-        if not self._items and not self._sent:
-            for index, item in enumerate(response.get("output") or ()):
+        for position, item in enumerate(response.get("output") or ()):
+            if (index := self._indices.get(item.get("id"), position)) not in self._items:
                 self._on_item(index, item, complete=True)
+        empty_calls = [i for i in self._call_numbers if i not in self._items and not self._sent[i]]
+        if empty_calls and response["status"] == "completed":
+            self.fail("upstream announced a tool call, but never completed it")
+        if self.ended:
+            return
         items = [self._items[index] for index in sorted(self._items)]
         extras = {
             "annotations": list(translate.annotations(items)),
@@ -135,16 +150,39 @@ class BridgedReply(Rewriter):
         self.out.append(sse.DONE)
         self.ended = True
 
+    def _unsent(self, index: int, whole: str) -> str:
+        sent = "".join(self._sent.pop(index, ()))
+        if whole.startswith(sent):
+            return whole[len(sent) :]
+        if self._skipped_a_frame:
+            self.fail("a part of upstream's reply could not be read")
+        return ""
+
     def _send_words(self, index: int, key: str, words: str) -> None:
         if words:
-            self._sent[index] = self._sent.get(index, 0) + len(words)
+            self._sent[index].append(words)
             self._send({key: words})
 
     def _send_arguments(self, index: int, piece: str) -> None:
         if piece and index in self._call_numbers:
-            self._sent[index] = self._sent.get(index, 0) + len(piece)
+            self._sent[index].append(piece)
             call = {"index": self._call_numbers[index], "function": {"arguments": piece}}
             self._send({"tool_calls": [call]})
 
     def _send(self, delta: Json) -> None:
         self._chat.event(shapes.chunk(self._envelope, delta), None)
+
+
+class WholeAsStream(StreamedBody):
+    """A whole reply, to a client that asked for a stream. It is read as a stream's last event."""
+
+    _opening = b'data: {"type":"response.completed","response":'
+
+    def feed(self, chunk: bytes) -> bytes:
+        opening, self._opening = self._opening, b""
+        # In JSON, a raw line break can only be white space.
+        return super().feed(opening + chunk.translate(None, b"\r\n"))
+
+    def finish(self) -> bytes:
+        closing = b"" if self._opening else b"}\n\n"
+        return super().feed(closing) + super().finish()

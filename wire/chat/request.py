@@ -1,12 +1,12 @@
 """A Chat request."""
 
-import hashlib
+import re
 from collections.abc import Collection, Iterator
 
 from markers import lines
 from wire.aliases import Aliases, rename
-from wire.codec import Json, dumps, get, ids, mentions
-from wire.request import Recall, Request, recall_any
+from wire.codec import Json, get, ids, mentions
+from wire.request import Recall, Request, recall_reply
 
 THINKING_KEYS = ("reasoning_content", "reasoning")
 """DeepSeek's name for the thinking chain, and that of some gateways."""
@@ -14,7 +14,8 @@ THINKING_KEYS = ("reasoning_content", "reasoning")
 STEPS = "server_tool_calls"
 """DeepSeek's record of a reply's searches: a list of `{reasoning_content, calls}`.
 
-The bridge and the relay report theirs in the same shape, so one memory serves all three.
+The bridge and the relay report theirs in the same shape, so one memory serves all three. The
+bridge adds each call's Responses `item`, and the relay each step's `content` and `messages`.
 """
 
 
@@ -28,7 +29,7 @@ class ChatRequest(Request):
     def refused_fields(self) -> list[str]:
         return self._any_set({"web_search_options": None, "logprobs": False, "top_logprobs": 0})
 
-    def alias_functions(self, reserved: Collection[str], *, only_functions: bool) -> Aliases:
+    def alias_functions(self, reserved: Collection[str], *, flatten: bool) -> Aliases:
         functions = [get(tool, "function") for tool in self.tools]
         return rename(reserved, functions, self._named_in_history())
 
@@ -39,29 +40,29 @@ class ChatRequest(Request):
         super().set_tools(tools)
 
     def repair_history(self, *, strip: bool) -> bool:
-        # DeepSeek demands the field, if only empty. Other vendors may refuse it, and where it
-        # holds nothing but our lines, the client sends it only because of us.
-        needs_field = "deepseek" in self.body["model"].lower()
-        hint = lines.hint(strip=strip or not needs_field)
         changed = False
-        for message in self.history:
-            for key in THINKING_KEYS:
-                if key not in message or not mentions(message, key, hint):
-                    continue
-                thinking = get(message, key)
-                if not needs_field and lines.only_markers(thinking):
-                    del message[key]
-                else:
-                    message[key] = lines.for_the_model(thinking, strip=strip)
-                changed = changed or message.get(key) != thinking
+        for message, key, thinking in self._thinking(lines.hint(strip=strip)):
+            message[key] = lines.for_the_model(thinking, strip=strip)
+            changed = changed or message[key] != thinking
         return changed
+
+    def drop_thinking_of_ours(self) -> bool:
+        """Remove each thinking field that holds nothing but our lines. True if there was one."""
+        ours = [
+            (message, key)
+            for message, key, thinking in self._thinking(lines.hint(strip=True))
+            if lines.only_markers(thinking)
+        ]
+        for message, key in ours:
+            del message[key]
+        return bool(ours)
 
     def restore_hidden(self, recall: Recall) -> None:
         for index, message in enumerate(self.history):
             if "tool_calls" not in message or STEPS in message:
                 continue
-            steps = recall_any(recall, ids(message, "tool_calls"))
-            if not steps or ("place" in steps[0] and steps[0]["place"] != self.place(index)):
+            steps = recall_reply(recall, ids(message, "tool_calls"), self.history, index)
+            if not steps:
                 continue
             message[STEPS] = steps
             # The client holds all steps' words in one piece. The steps bring theirs back.
@@ -70,12 +71,11 @@ class ChatRequest(Request):
                 for key in THINKING_KEYS:
                     _remove_once(message, key, step.get("reasoning_content"))
 
-    def place(self, index: int) -> str:
-        """Tells one reply from another where a provider numbers its calls `call_0` each time."""
-        history = self.history
-        asked = next((i for i in range(index)[::-1] if get(history[i], "role") == "user"), 0)
-        question = text_of(get(history[asked], "content")) if history else ""
-        return hashlib.sha256(dumps([index - asked, question])).hexdigest()[:16]
+    def _thinking(self, mentioning: re.Pattern[bytes]) -> Iterator[tuple[Json, str, str]]:
+        for message in self.history:
+            for key in THINKING_KEYS:
+                if key in message and mentions(message, key, mentioning):
+                    yield message, key, get(message, key)
 
     def _forbids_parallel_calls(self) -> bool:
         return self.body.get("parallel_tool_calls") is False

@@ -71,6 +71,7 @@ class MessagesReply(MarkingRewriter):
                 {"type": "thinking", "thinking": text, "signature": SIGNATURE}
             )
         )
+        joined: dict[int, list[str]] = {}
         renamed = joins_next = False
         for block in upstream:
             if _is_web(block):
@@ -82,13 +83,14 @@ class MessagesReply(MarkingRewriter):
             renamed |= self._on_client_block(block)
             self.cite(block.get("citations"))
             if joins_next and block.get("type") == "text":
-                last = content[-1]
-                last["text"] += block["text"]
-                last["citations"] += block.get("citations") or ()
+                joined.setdefault(len(content) - 1, [content[-1]["text"]]).append(block["text"])
+                content[-1]["citations"] += block.get("citations") or ()
             else:
                 content.append(block)
             joins_next = bool(block.get("citations")) and self._joins_text
         self.phases.end(markers)
+        for index, texts in joined.items():
+            content[index]["text"] = "".join(texts)
         self.note_hidden(phases_of(block if _is_web(block) else None for block in upstream))
         if sources := self.sources_for_answer():
             next(b for b in reversed(content) if b.get("type") == "text")["text"] += sources

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from markers import lines
 from wire.aliases import Aliases, rename
 from wire.codec import Json, get, ids, mentions
-from wire.request import Recall, Request, is_set, put_back, recall_any
+from wire.request import Recall, Request, is_set, put_back, recall_reply
 
 _TOOL_USE = re.compile(rb'"tool_use"')
 
@@ -22,7 +22,7 @@ class MessagesRequest(Request):
         has_budget = is_set(get(self.body.get("thinking"), "budget_tokens"))
         return super().ignored_settings() + ["budget_tokens"] * has_budget
 
-    def alias_functions(self, reserved: Collection[str], *, only_functions: bool) -> Aliases:
+    def alias_functions(self, reserved: Collection[str], *, flatten: bool) -> Aliases:
         functions = [tool for tool in self.tools if get(tool, "type") in self.function_types]
         return rename(reserved, functions, self._named_in_history())
 
@@ -49,10 +49,11 @@ class MessagesRequest(Request):
         return changed
 
     def restore_hidden(self, recall: Recall) -> None:
-        for message in self.history:
+        history = self.history
+        for index, message in enumerate(history):
             if get(message, "role") != "assistant":
                 continue
-            if phases := recall_any(recall, ids(message, "content")):
+            if phases := recall_reply(recall, ids(message, "content"), history, index):
                 blocks = get(message, "content")
                 if not _of_type(blocks, "server_tool_use"):
                     message["content"] = put_back(blocks, phases, _is_marker, _is_thinking)

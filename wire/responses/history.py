@@ -4,7 +4,7 @@ import re
 
 from markers import lines
 from wire.codec import Json, get, mentions
-from wire.request import Recall, put_back
+from wire.request import Recall, put_back, recall_reply
 
 MARKER_ID_PREFIX = "rs_seekproxy_"
 CALLS = ("function_call", "custom_tool_call")
@@ -65,19 +65,20 @@ def repair(items: list[Json], *, strip: bool) -> list[Json] | None:
 
 def restore(items: list[Json], recall: Recall) -> None:
     # Backwards, so that an insertion moves nothing that is still to be looked at.
-    calls = [index for index, item in enumerate(items) if item.get("type") in CALLS]
-    turn_start = len(items)
-    for index in reversed(calls):
-        if index >= turn_start or not (phases := recall(get(items[index], "call_id"))):
+    start = len(items)
+    for last in reversed([i for i, item in enumerate(items) if item.get("type") in CALLS]):
+        if last >= start:
             continue
-        turn_start, end = index, index + 1
-        while turn_start and is_models(items[turn_start - 1]):
-            turn_start -= 1
+        start, end = last, last + 1
+        while start and is_models(items[start - 1]):
+            start -= 1
         while end < len(items) and is_models(items[end]):
             end += 1
-        turn = items[turn_start:end]
-        if not any(item.get("type") == "web_search_call" for item in turn):
-            items[turn_start:end] = put_back(turn, phases, _is_marker, _is_thinking)
+        turn = items[start:end]
+        call_ids = [get(item, "call_id") for item in turn if "call_id" in item]
+        phases = recall_reply(recall, call_ids, items, start)
+        if phases and not any(item.get("type") == "web_search_call" for item in turn):
+            items[start:end] = put_back(turn, phases, _is_marker, _is_thinking)
 
 
 def _is_thinking(item: Json) -> bool:

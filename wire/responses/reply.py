@@ -161,7 +161,7 @@ class ResponsesReply(MarkingRewriter):
         return False
 
     def _on_item(self, item: Json) -> bool:
-        changed = tools.to_client(item, self.show.aliases) is not None
+        changed = tools.to_client(item, self.show.aliases)
         if item.get("type") in CALLS:
             self.note_call(item.get("call_id"))
         for number, part in enumerate(item.get("content") or ()):

@@ -44,8 +44,8 @@ class ResponsesRequest(Request):
             *(f"{key}.{inner}" for key, inner in nested if is_set(get(self.body.get(key), inner))),
         ]
 
-    def alias_functions(self, reserved: Collection[str], *, only_functions: bool) -> Aliases:
-        kinds = self.function_types if only_functions else ("function",)
+    def alias_functions(self, reserved: Collection[str], *, flatten: bool) -> Aliases:
+        kinds = self.function_types if flatten else ("function",)
         functions = [tool for tool in self.tools if get(tool, "type") == "function"]
         aliases = Aliases(reserved, [get(function, "name") for function in functions])
         declared = self.tools
@@ -59,7 +59,7 @@ class ResponsesRequest(Request):
             aliases.declarations = loads(dumps(declared))
         for item in self.history:
             if "namespace" in item or item.get("type") in tools.CUSTOM_ITEMS:
-                if only_functions:
+                if flatten:
                     tools.to_upstream(item, aliases)
             elif renamed and item.get("type") == "function_call":
                 tools.to_upstream(item, aliases)

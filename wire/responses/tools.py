@@ -53,10 +53,10 @@ def to_upstream(item: Json, aliases: Aliases) -> None:
             item["arguments"] = dumps({"input": item.pop("input", "")}).decode()
 
 
-def to_client(item: Json, aliases: Aliases) -> Tool | None:
-    """Rewrite an item of the reply. Returns the tool, if the item is a call to an alias."""
+def to_client(item: Json, aliases: Aliases) -> bool:
+    """Rewrite an item of the reply. True if it was a call to an alias."""
     if item.get("type") != "function_call":
-        return None
+        return False
     tool = aliases.originals.get(item.get("name") or "")
     if tool:
         item["name"] = tool.name
@@ -65,7 +65,7 @@ def to_client(item: Json, aliases: Aliases) -> Tool | None:
         if tool.custom:
             item["type"] = "custom_tool_call"
             item["input"] = custom_input(item.pop("arguments", ""))
-    return tool
+    return tool is not None
 
 
 def custom_input(arguments: str | None) -> str:
