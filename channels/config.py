@@ -64,9 +64,11 @@ class ConfigFile:
         return warnings
 
     def _missing(self) -> list[str]:
-        # Editors save by deleting first. A gateway's key must not go to the vendor meanwhile.
+        # A gateway's key must not go to the vendor because a path was mistyped, or because an
+        # editor saves by deleting first.
         moved = [channel.source for channel in self.table.channels if channel.base_url]
-        self.table = Table(doubts=dict.fromkeys(moved, "the config file that set it is gone"))
+        doubtful = [EVERY_SOURCE] if self._named else moved
+        self.table = Table(doubts=dict.fromkeys(doubtful, f"{self.path} does not exist"))
         self._ever_good = False
         return ["no such file; using the built-in channels"] if self._named else []
 

@@ -5,6 +5,7 @@ No warning quotes a value: people paste keys into the wrong places.
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import (
@@ -19,12 +20,14 @@ from pydantic import (
 )
 from pydantic.alias_generators import to_camel
 
-from channels.builtin import SOURCES, Search
+from channels.builtin import ENDPOINTS, SOURCES, Search
 from channels.channel import DEFAULT_RELAY_URL, Channel, History, RelaySettings, Sources
 from channels.table import Table
 from channels.urls import BaseUrl, canonical_host
 
-_SOUNDS_LIKE_AN_ADDRESS = re.compile("url|uri|base|host|endpoint", re.IGNORECASE)
+# Unknown keys that cannot just be passed over: a key or a limit may depend on them.
+_MAY_MEAN_AN_ADDRESS = re.compile(r"base|host|endpoint|^(api|server)?_?ur[li]s?$", re.IGNORECASE)
+_MAY_MEAN_A_LIMIT = re.compile("domain|block|allow|deny|max|limit|base|url|key", re.IGNORECASE)
 
 
 def _word(value: object) -> object:
@@ -47,9 +50,16 @@ def _domain(value: str) -> str:
         raise ValueError("should be a domain such as example.com, without a path") from None
 
 
+def _base_url(value: object) -> BaseUrl:
+    """People paste the whole URL of an endpoint."""
+    url = BaseUrl.parse(str(value))
+    ending = next((end for end in ENDPOINTS.values() if url.path.endswith(end)), "")
+    return replace(url, path=url.path.removesuffix(ending))
+
+
 _AnyCase = BeforeValidator(_word)
-_Url = Annotated[BaseUrl, PlainValidator(lambda value: BaseUrl.parse(str(value)))]
-_Variable = Annotated[str, _matching(r"[A-Za-z_]\w*", "the name of a variable, not the key")]
+_Url = Annotated[BaseUrl, PlainValidator(_base_url)]
+_Variable = Annotated[str, _matching(r"[A-Za-z_]\w*", "a variable's name without a $, not the key")]
 _Domains = tuple[Annotated[str, AfterValidator(_domain)], ...]
 
 
@@ -63,6 +73,9 @@ class _Section(BaseModel):
             raise ValueError("should be an object in { }")
         known = {_folded(name): to_camel(name) for name in cls.model_fields}
         return {known.get(_folded(k)) or k: v for k, v in section.items() if v is not None}
+
+    def has_unknown_key(self, like: re.Pattern[str]) -> bool:
+        return any(map(like.search, self.model_extra or ()))
 
     def values(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in type(self).model_fields}
@@ -120,6 +133,7 @@ def _validate(model: type[_S], data: object, place: str, warnings: list[str]) ->
 def _describe(error: Mapping[str, Any]) -> str:
     message = re.sub(r"^(Value error,|Input|Tuple) ", "", error["msg"])
     message = message.replace("valid tuple", "list in [ ]").replace("Field required", "is missing")
+    message = message.replace("have at least 1 item after validation, not 0", "not be empty")
     return f"{'.'.join(map(str, error['loc'])) or 'it'} {message}"
 
 
@@ -129,11 +143,14 @@ def read_table(document: object) -> tuple[Table, list[str]]:
     file = _validate(_File, document, "the file", warnings)
     relay = None
     try:
-        relay = RelaySettings(**_validate(_Relay, file.relay, "relay", warnings).values())
+        section = _validate(_Relay, file.relay, "relay", warnings)
+        if section.has_unknown_key(_MAY_MEAN_A_LIMIT):
+            raise ValueError("an unknown key may be a misspelt setting")
+        relay = RelaySettings(**section.values())
     except ValueError as error:
         warnings.append(f"the relay is off: {error}")
     if file.channels is None:
-        if file.model_extra:
+        if file.has_unknown_key(re.compile(r"^[^$_]")):
             raise ValueError(f'"channels" is missing; {warnings[0]}')
         return Table(relay=relay), warnings
 
@@ -144,10 +161,11 @@ def read_table(document: object) -> tuple[Table, list[str]]:
             entry = _validate(_Entry, data, f"channel {number}", warnings)
         except ValueError as error:
             warnings.append(f"channel {number} is left out: {error}")
-            if isinstance(data, dict):
-                doubts[str(_word(data.get("source")))] = warnings[-1]
+            for key, value in data.items() if isinstance(data, dict) else ():
+                if _folded(key) == "source":
+                    doubts[str(_word(value))] = warnings[-1]
             continue
         channels.append(Channel(**entry.values()))
-        if not entry.base_url and any(map(_SOUNDS_LIKE_AN_ADDRESS.search, entry.model_extra or ())):
+        if not entry.base_url and entry.has_unknown_key(_MAY_MEAN_AN_ADDRESS):
             doubts[entry.source] = f"channel {number} has an unknown key that may mean baseUrl"
     return Table(tuple(channels), relay, doubts), warnings

@@ -19,7 +19,7 @@ def make_addons() -> list[object]:
         settings,
         SafeDefaults(),
         Decryption(settings, tally),
-        BaseUrls(settings),
+        BaseUrls(settings, tally),
         chain,
         Keys(),
         Search(settings, chain, tally),

@@ -10,6 +10,7 @@ from channels.table import TargetInDoubt
 from channels.urls import BaseUrl, is_loopback
 from proxy import answers, log
 from proxy.settings import Settings
+from proxy.tally import Tally
 
 CLIENT_URL = "seekproxy_client_url"
 """The key in a flow's metadata of the URL that its client asked for, without the query."""
@@ -19,7 +20,8 @@ _SOURCE_AND_REST = re.compile(r"/*([^/?]*)(.*)")
 
 
 class BaseUrls:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, tally: Tally) -> None:
+        self._tally = tally
         self._settings = settings
         self._talking_to_us: set[str] = set()
 
@@ -42,20 +44,29 @@ class BaseUrls:
         if client.proxy_mode.type_name == "reverse":
             return
         if _is_foreign(request, client):
-            _refuse(flow, 403, "a base URL serves only programs on this machine, not web pages")
+            self._refuse(
+                flow, 403, "a base URL takes no foreign Origin, and no Host but our address"
+            )
             return
         source, rest = _SOURCE_AND_REST.findall(request.path)[0]
         table = self._settings.table()
         try:
             target = table.target(unquote(source).lower())
         except TargetInDoubt as doubt:
-            _refuse(flow, 503, f"nothing was sent on, as the target is in doubt: {doubt}")
+            self._refuse(flow, 503, f"nothing was sent on, as the target is in doubt: {doubt}")
             return
         if target:
             _reroute(flow, target, rest)
         else:
             sources = ", ".join(dict.fromkeys(f"/{channel.source}" for channel in table.channels))
-            _refuse(flow, 404, f"a base URL starts with the name of a source: {sources}")
+            self._refuse(flow, 404, f"a base URL starts with the name of a source: {sources}")
+
+    def _refuse(self, flow: http.HTTPFlow, status: int, message: str) -> None:
+        log.warning(message)
+        self._tally.skipped(message)
+        flow.request.stream = False
+        flow.response = answers.error(status, message)
+        flow.comment = f"seekproxy: {message}"
 
 
 def _is_us(host: str, client: connection.Client) -> bool:
@@ -77,12 +88,8 @@ def _reroute(flow: http.HTTPFlow, target: BaseUrl, rest: str) -> None:
     flow.metadata[CLIENT_URL] = request.url.partition("?")[0]
     request.scheme, request.host, request.port = target.origin
     request.host_header = target.authority
-    request.path = "/" + f"{target.path}/{rest.lstrip('/')}".lstrip("/")
+    rest = f"/{rest.lstrip('/')}"
+    # Anthropic's SDKs add /v1 themselves, and so do many people.
+    base = target.path.removesuffix("/v1") if rest.startswith("/v1/") else target.path
+    request.path = base + rest
     request.headers.pop("proxy-authorization", None)
-
-
-def _refuse(flow: http.HTTPFlow, status: int, message: str) -> None:
-    log.warning(message)
-    flow.request.stream = False
-    flow.response = answers.error(status, message)
-    flow.comment = f"seekproxy: {message}"

@@ -35,12 +35,12 @@ class Report:
 
     def begin(self, note: str, *, searches: bool) -> None:
         tally, note = self._tally, self.clean(note)
-        tally.requests += 1
         tally.latest_markers, tally.latest_error = self._markers, None
         if searches:
+            tally.requests += 1
             tally.with_search += 1
         else:
-            tally.count(tally.skips, note)
+            tally.skipped(note)
         self._announce(note if searches else f"skipped; {note}")
 
     def unreadable(self, fault: Exception) -> None:

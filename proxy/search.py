@@ -5,7 +5,9 @@ import gc
 from mitmproxy import ctx, http
 from mitmproxy.utils import human
 
+from channels.builtin import ENDPOINTS
 from channels.table import Endpoint, Table
+from markers.lines import one_line
 from proxy import answers, log
 from proxy.chain import Chain
 from proxy.exchange import Exchange, Shared
@@ -46,6 +48,9 @@ class Search:
         table = self._settings.table()
         endpoint = table.endpoint(request.scheme, request.host, request.port, request.path)
         if not endpoint:
+            path = request.path.partition("?")[0]
+            if request.method == "POST" and path.rstrip("/").endswith(tuple(ENDPOINTS.values())):
+                self._note_no_channel(flow, one_line(f"{request.scheme}://{request.host}{path}"))
             return
         if request.method == "POST":
             self._on_api_call(flow, table, endpoint)
@@ -87,7 +92,7 @@ class Search:
             body = skim(content)
             route = endpoint.route(body["model"])
             if not route:
-                self._note_other_model(flow, report.clean(f"{body['model']} is on no channel"))
+                self._note_no_channel(flow, report.clean(f"the model {body['model']}"))
                 return
             report.subject = f"{route.channel.source} {report.clean(route.model)} {route.format}"
             request.headers.pop(HEADER, None)
@@ -99,11 +104,11 @@ class Search:
             report.unreadable(fault)
             self._live[flow.id] = report
 
-    def _note_other_model(self, flow: http.HTTPFlow, reason: str) -> None:
-        self.tally.requests += 1
-        self.tally.count(self.tally.skips, f"the model {reason}")
-        flow.comment = f"seekproxy: passed on; the model {reason}"
-        log.info(f"{flow.request.host}: passed on; the model {reason}")
+    def _note_no_channel(self, flow: http.HTTPFlow, what: str) -> None:
+        reason = f"{what} is on no channel"
+        self.tally.skipped(reason)
+        flow.comment = f"seekproxy: passed on; {reason}"
+        log.info(f"{flow.request.host}: passed on; {reason}")
 
 
 def _content(request: http.Request) -> bytes:

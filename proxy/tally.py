@@ -20,6 +20,10 @@ class Tally:
     """Those of the latest request, taken from upstream's events and never from its words."""
     latest_error: str | None = None
 
+    def skipped(self, reason: str) -> None:
+        self.requests += 1
+        self.count(self.skips, reason)
+
     @staticmethod
     def count(counts: dict[str, int], kind: str) -> int:
         if kind not in counts and len(counts) >= _MAX_KINDS:

@@ -13,8 +13,10 @@ import threading
 import time
 from typing import BinaryIO
 
+import click
 from mitmproxy import ctx
 
+from proxy.tally import Tally
 from seekproxy import mitm, trust
 
 _GRACE_SECONDS = 3
@@ -28,6 +30,8 @@ class _Supervised:
 
     def running(self) -> None:
         master = ctx.master
+        if not (search := master.addons.get("seekproxy")):
+            sys.exit("the addon did not load")
         web_url = None
         if self._setup.web:
             plain = f"http://{ctx.options.web_host}:{ctx.options.web_port}/"
@@ -39,33 +43,34 @@ class _Supervised:
                 "web_url": web_url,
             }
         )
-        threading.Thread(target=self._follow_orders, daemon=True).start()
+        threading.Thread(target=self._follow_orders, args=[search.tally], daemon=True).start()
 
-    def _follow_orders(self) -> None:
+    def _follow_orders(self, tally: Tally) -> None:
         while self._orders.readline():
-            ctx.master.event_loop.call_soon_threadsafe(self._send_tally)
+            ctx.master.event_loop.call_soon_threadsafe(
+                lambda: self._answer(dataclasses.asdict(tally))
+            )
         ctx.master.shutdown()
         time.sleep(_GRACE_SECONDS)
         os._exit(1)
-
-    def _send_tally(self) -> None:
-        self._answer(dataclasses.asdict(ctx.master.addons.get("seekproxy").tally))
 
     def _answer(self, message: object) -> None:
         self._answers.write(json.dumps(message).encode() + b"\n")
 
 
 def main() -> None:
-    # The parent works out the setup while these slow imports run.
-    import mitmproxy.tools.dump
-    import mitmproxy.tools.main  # noqa: F401
+    # The parent works out the setup while this slow import runs.
+    import mitmproxy.tools.dump  # noqa: F401
 
     orders = os.fdopen(os.dup(sys.stdin.fileno()), "rb", buffering=0)
     answers = os.fdopen(os.dup(sys.stdout.fileno()), "wb", buffering=0)
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     if line := orders.readline():
         setup = mitm.Setup(**json.loads(line))
-        mitm.run(setup, _Supervised(setup, orders, answers))
+        try:
+            mitm.run(setup, _Supervised(setup, orders, answers))
+        except (click.ClickException, OSError) as error:
+            sys.exit(str(error))
 
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
 """The commands and their options. Each imports what it needs, so that `run` starts quickly."""
 
+import errno
+import os
 import sys
 from pathlib import Path
 
@@ -36,7 +38,17 @@ def _print_addon(context: click.Context, _: click.Parameter, wanted: bool) -> No
         context.exit()
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            raise click.ClickException(str(error)) from None
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="seekproxy")
 @click.option(
     "--addon",
@@ -61,6 +73,7 @@ def run(config: str | None, web: bool, settings: tuple[str, ...], command: tuple
     """Run COMMAND with search, through a proxy of its own."""
     from seekproxy import launcher
 
+    config = config or mitm.named(settings, "seekproxy_config")
     sys.exit(launcher.run(list(command), config, settings, web=web))
 
 
@@ -73,6 +86,11 @@ def run(config: str | None, web: bool, settings: tuple[str, ...], command: tuple
 def serve(config: str | None, web: bool, settings: tuple[str, ...], port: int, host: str) -> None:
     """Run the proxy until it is stopped. `env` prints what its clients need."""
     outer = OuterProxy.from_environment(own_port=port)
+    try:
+        mitm.listenable_port(host, port)
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno == errno.EADDRINUSE else error.strerror
+        raise click.ClickException(f"{host}:{port}: {cause}; see --port and --host") from None
     flag = f" --port {port}" if port != _DEFAULT_PORT else ""
     click.echo(f"seekproxy: `seekproxy env{flag}` prints the variables for a client", err=True)
     mitm.run(mitm.Setup(host, port, web, mitm.options(config, outer, settings), outer.mode))
@@ -84,7 +102,8 @@ def serve(config: str | None, web: bool, settings: tuple[str, ...], port: int, h
 @click.option(
     "--shell",
     type=click.Choice(list(environment.SHELLS), case_sensitive=False),
-    help="Default: taken from $SHELL.",
+    default="powershell" if sys.platform == "win32" else "sh",
+    show_default=True,
 )
 @click.option(
     "--confdir",
@@ -92,7 +111,7 @@ def serve(config: str | None, web: bool, settings: tuple[str, ...], port: int, h
     default=trust.DEFAULT_CONFDIR,
     help="mitmproxy's folder, if `serve` was given another.",
 )
-def env(config: str | None, port: int, shell: str | None, confdir: Path) -> None:
+def env(config: str | None, port: int, shell: str, confdir: Path) -> None:
     """Print the variables that lead a shell's programs through `serve`.
 
     \b
@@ -102,8 +121,8 @@ def env(config: str | None, port: int, shell: str | None, confdir: Path) -> None
     """
     table = load_config(config).table
     outer = OuterProxy.from_environment(own_port=port)
-    variables = environment.for_client(port, trust.authority(confdir), table, outer)
-    click.echo(environment.as_script(variables, shell))
+    variables = environment.for_client(port, trust.authority(confdir), table, outer.printable())
+    click.echo("\n".join(environment.SHELLS[shell](*variable) for variable in variables.items()))
 
 
 @main.command()

@@ -99,6 +99,7 @@ class _Examination:
         self._fixes: dict[Channel, dict[str, Search]] = {}
         self._relay_may_help = False
         self._warned = False
+        self._key_works_on: set[Channel] = set()
 
     def check_channel(self, channel: Channel, wanted_model: str | None) -> None:
         key = os.environ.get(channel.key_env or "", "").strip()
@@ -112,6 +113,8 @@ class _Examination:
         elif not (key.isascii() and key.isprintable()):
             _show("FAIL", f"{channel.source}: {channel.key_env} holds characters that no key has")
             self._failed += 1
+        elif not models and wanted_model:
+            _show("skip", f"{channel.source}: {wanted_model} is not among its models")
         elif not models:
             _show("skip", f"{channel.source}: name one of its models with --model")
         else:
@@ -205,7 +208,9 @@ class _Examination:
     ) -> Finding:
         if not self._warned:
             self._warned = True
-            _console.print("Each check spends some thousand tokens; one of the relay, paid calls.")
+            _console.print(
+                "Each check spends a few thousand tokens. Relay checks also make paid calls."
+            )
         subject = f"{channel.source} {model} {form} ({way})"
         if way == "relay" and not self._table.relay:
             finding = Finding(Verdict.FAILED, "the relay section of the config is wrong")
@@ -213,6 +218,10 @@ class _Examination:
             with _console.status(Text(one_line(subject))):
                 trial = replace(channel, search=way)
                 finding = self._prober.probe(trial, self._table.relay, form, model, key)
+        if finding.verdict is Verdict.SEARCHED:
+            self._key_works_on.add(channel)
+        elif finding.verdict is Verdict.BAD_KEY and channel in self._key_works_on:
+            finding = Finding(Verdict.FAILED, finding.detail)
         status = "ok" if finding.verdict is Verdict.SEARCHED else "FAIL"
         if finding.verdict is Verdict.NOT_SERVED and form != "chat":
             status = "skip"

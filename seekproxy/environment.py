@@ -1,6 +1,6 @@
 """The variables that lead a client through the proxy."""
 
-import os
+import json
 import shlex
 import sys
 from collections.abc import Callable, Mapping
@@ -10,7 +10,7 @@ from channels.table import Table
 from channels.urls import is_loopback
 from proxy.no_proxy import covers
 from seekproxy import trust
-from seekproxy.outer_proxy import OuterProxy
+from seekproxy.outer_proxy import OUR_URL, SAVED, OuterProxy
 
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
@@ -26,7 +26,8 @@ def for_client(port: int, certificate: Path, table: Table, outer: OuterProxy) ->
         **proxies,
         # Without this, Node's fetch ignores the proxy and says nothing.
         "NODE_USE_ENV_PROXY": "1",
-        "SEEKPROXY_URL": url,
+        OUR_URL: url,
+        SAVED: json.dumps(outer.variables),
         **trust.client_variables(certificate),
     }
 
@@ -54,10 +55,3 @@ SHELLS: Mapping[str, Callable[[str, str], str]] = {
     "fish": _for_fish,
     "powershell": _for_powershell,
 }
-
-
-def as_script(variables: Mapping[str, str], shell: str | None) -> str:
-    if not shell:
-        login = Path(os.environ.get("SHELL") or ("pwsh" if sys.platform == "win32" else "sh")).stem
-        shell = {"fish": "fish", "pwsh": "powershell"}.get(login, "sh")
-    return "\n".join(SHELLS[shell](name, value) for name, value in variables.items())

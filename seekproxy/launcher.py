@@ -23,12 +23,13 @@ _FROM_ELSEWHERE = ("SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2")
 def run(command: list[str], config: str | None, settings: Sequence[str], *, web: bool) -> int:
     program = shutil.which(command[0])
     if not program:
-        exists = os.sep in command[0] and Path(command[0]).exists()
+        exists = Path(command[0]).name != command[0] and Path(command[0]).exists()
         say(f"{command[0]}: {'not executable' if exists else 'command not found'}")
         return _NOT_EXECUTABLE if exists else _NOT_FOUND
     outer = OuterProxy.from_environment()
     with ProxyProcess() as proxy:
-        table = load_config(config).table
+        file = load_config(config)
+        table = file.table
         ready = proxy.start(config, outer, settings, web=web)
         if ready.web_url:
             say(f"mitmweb is at {ready.web_url}")
@@ -42,8 +43,14 @@ def run(command: list[str], config: str | None, settings: Sequence[str], *, web:
         with suppress(OSError):
             for line in summary(proxy.tally(), table):
                 say(line)
+            if file.warnings:
+                # A full-screen tool will have covered them.
+                say("the config has warnings, which `seekproxy channels` shows again")
             say(f"log: {proxy.log}")
-    return code
+    if sys.platform != "win32" and code == -signal.SIGINT and _in_the_foreground():
+        # A shell goes on with its script unless the program that Ctrl+C hit has died of it.
+        signal.raise_signal(signal.SIGINT)
+    return code if code >= 0 else _SIGNALLED - code
 
 
 def _arguments(command: list[str]) -> list[str]:
@@ -64,16 +71,20 @@ def _run_tool(command: list[str], variables: dict[str, str]) -> int:
         elif signal.Signals(number).name in _FROM_ELSEWHERE or not _in_the_foreground():
             tool.send_signal(number)
 
-    for name in _FROM_THE_KEYBOARD + _FROM_ELSEWHERE:
-        # A signal that we were told to ignore, as by nohup, stays ignored for the tool.
-        if (number := getattr(signal, name, None)) and signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, pass_on)
-    # Descriptors that we inherited, as from `<(...)`, are the tool's. Our own are not inheritable.
-    tool = subprocess.Popen(command, env=variables, close_fds=sys.platform == "win32")
-    if early:
-        tool.terminate()
-    code = tool.wait()
-    return code if code >= 0 else _SIGNALLED - code
+    known = (getattr(signal, name, None) for name in _FROM_THE_KEYBOARD + _FROM_ELSEWHERE)
+    # A signal that we were told to ignore, as by nohup, stays ignored for the tool.
+    numbers = [number for number in known if number and signal.getsignal(number) != signal.SIG_IGN]
+    for number in numbers:
+        signal.signal(number, pass_on)
+    try:
+        # Descriptors that we inherited, as from `<(...)`, are the tool's. Ours are not inheritable.
+        tool = subprocess.Popen(command, env=variables, close_fds=sys.platform == "win32")
+        if early:
+            tool.terminate()
+        return tool.wait()
+    finally:
+        for number in numbers:
+            signal.signal(number, signal.SIG_DFL)
 
 
 def _in_the_foreground() -> bool:

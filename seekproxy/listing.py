@@ -28,20 +28,21 @@ def describe(file: ConfigFile, port: int) -> dict[str, Any]:
 
 
 def _channel(channel: Channel, table: Table, port: int) -> dict[str, Any]:
-    local, doubt = [], None
+    local, for_anthropic, doubt = [], None, None
     try:
-        if target := table.target(channel.source):
-            urls = list(map(str, channel.base_urls))
-            if not channel.base_url:
-                urls.append(channel.api_url("messages"))
-            own = f"http://127.0.0.1:{port}/{quote(channel.source)}"
-            local = [own + url.removeprefix(str(target)) for url in dict.fromkeys(urls)]
+        target, own = (
+            str(table.target(channel.source)),
+            f"http://127.0.0.1:{port}/{quote(channel.source)}",
+        )
+        local = [own + str(url).removeprefix(target) for url in channel.base_urls]
+        for_anthropic = own + channel.api_url("messages").removeprefix(target).removesuffix("/v1")
     except TargetInDoubt as error:
         doubt = str(error)
     return {
         **as_entry(channel, with_defaults=True),
         "baseUrls": list(map(str, channel.base_urls)),
         "localUrls": local,
+        "localUrlForAnthropicSdks": for_anthropic,
         "localUrlsOffBecause": doubt,
         "models": [
             {"id": model, **{form: _way(channel, form, model) for form in ENDPOINTS}}
@@ -82,6 +83,8 @@ def print_tables(description: dict[str, Any]) -> None:
         console.print(channel["source"], style="bold")
         line("upstream", channel["baseUrls"])
         line("base URL", channel["localUrls"] or [f"off: {channel['localUrlsOffBecause']}"])
+        if for_anthropic := channel["localUrlForAnthropicSdks"]:
+            line("", [f"{for_anthropic} (for Anthropic's SDKs and Claude Code)"])
         grid = Grid(box=box.SIMPLE_HEAD)
         for heading in ("model", "format", "search", "evidence"):
             grid.add_column(heading, overflow="fold")

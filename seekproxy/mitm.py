@@ -1,15 +1,24 @@
 """Running mitmdump or mitmweb with the addon, in this process."""
 
+import asyncio
+import logging
 import os
+import signal
 import socket
 import ssl
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
+
+import click
 
 from seekproxy import ADDON, trust
 from seekproxy.outer_proxy import OuterProxy
+
+if TYPE_CHECKING:
+    from mitmproxy.master import Master
 
 
 @dataclass(frozen=True)
@@ -23,8 +32,11 @@ class Setup:
 
     @property
     def confdir(self) -> Path:
-        named = dict(option.partition("=")[::2] for option in self.options).get("confdir")
-        return Path(named) if named else trust.DEFAULT_CONFDIR
+        return Path(named(self.options, "confdir") or trust.DEFAULT_CONFDIR)
+
+
+def named(settings: Sequence[str], name: str) -> str | None:
+    return dict(setting.partition("=")[::2] for setting in settings).get(name)
 
 
 def options(config: str | None, outer: OuterProxy, settings: Sequence[str]) -> list[str]:
@@ -46,33 +58,57 @@ def options(config: str | None, outer: OuterProxy, settings: Sequence[str]) -> l
 
 
 def run(setup: Setup, *addons: object) -> None:
-    from mitmproxy.tools import cmdline, main
-
     trust.authority(setup.confdir)
     for name in ("HTTPS_PROXY", "https_proxy"):
         # It is in `setup.mode` by now, and the addon would warn that it is being ignored.
         os.environ.pop(name, None)
-    arguments = ["--mode", setup.mode, "--listen-host", setup.host, "-p", str(setup.port)]
-    arguments += (word for option in setup.options for word in ("--set", option))
-    base: Any
+    asyncio.run(_run_master(setup, addons))
+
+
+async def _run_master(setup: Setup, addons: Sequence[object]) -> None:
+    """mitmproxy's `main` would read its config.yaml, which can unload us or drop TLS checks."""
+    from mitmproxy import exceptions, master
+    from mitmproxy.options import Options
+
+    logging.getLogger().setLevel(logging.DEBUG)
+    for talkative in ("asyncio", "filelock", "hpack", "quic", "tornado"):
+        logging.getLogger(talkative).setLevel(logging.WARNING)
+    specs = [f"mode={setup.mode}", f"listen_host={setup.host}", f"listen_port={setup.port}"]
+    proxy: master.Master
     if setup.web:
-        from mitmproxy.tools.web.master import WebMaster as base
+        from mitmproxy.tools.web.master import WebMaster
 
-        if not any(option.startswith("web_port=") for option in setup.options):
-            arguments += ["--set", f"web_port={_free_port()}"]
+        proxy = WebMaster(Options())
+        if not named(setup.options, "web_port"):
+            specs.append(f"web_port={listenable_port('127.0.0.1', 0)}")
     else:
-        from mitmproxy.tools.dump import DumpMaster as base
+        from mitmproxy.tools.dump import DumpMaster
 
-    class Master(base):  # type: ignore[misc]
-        def __init__(self, mitmproxy_options: object) -> None:
-            super().__init__(mitmproxy_options)
-            self.addons.add(*addons)
+        proxy = DumpMaster(Options())
+    proxy.addons.add(_NoUnknownOptions(proxy), *addons)
+    try:
+        proxy.options.set(*specs, *setup.options, defer=True)
+    except exceptions.OptionsError as error:
+        raise click.ClickException(str(error)) from None
+    for number in (signal.SIGINT, signal.SIGTERM):
+        if sys.platform == "win32":
+            signal.signal(number, lambda *_: proxy.shutdown())
+        else:
+            asyncio.get_running_loop().add_signal_handler(number, proxy.shutdown)
+    await proxy.run()
 
-    parser = cmdline.mitmweb if setup.web else cmdline.mitmdump
-    main.run(Master, parser, arguments)
+
+class _NoUnknownOptions:
+    def __init__(self, proxy: "Master") -> None:
+        self._proxy = proxy
+
+    def running(self) -> None:
+        if unknown := self._proxy.options.deferred:
+            sys.exit(f"Error: no such option for --set: {', '.join(unknown)}")
 
 
-def _free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port: int = probe.getsockname()[1]
-    return port
+def listenable_port(host: str, port: int) -> int:
+    """The port, or for 0 a free one. Raises OSError if it is taken."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    with socket.create_server((host, port), family=family) as probe:
+        return int(probe.getsockname()[1])

@@ -1,8 +1,9 @@
 """The proxy that the user already had."""
 
+import json
 import os
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 from urllib.parse import unquote, urlsplit
 
@@ -10,11 +11,17 @@ import click
 
 from channels.urls import BaseUrl, is_loopback
 
+OUR_URL, SAVED = "SEEKPROXY_URL", "SEEKPROXY_SAVED"
 
-def _variable(*names: str) -> tuple[str, str]:
-    """The first that is set. As in most clients, lower case wins."""
-    spellings = (spelling for name in names for spelling in (name.lower(), name))
-    return next(((s, os.environ[s].strip()) for s in spellings if os.environ.get(s)), ("", ""))
+_NAMES = ("HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "NO_PROXY")
+
+
+def _users_variables() -> dict[str, str]:
+    """As they were before `run` or `env` changed them. As in most clients, lower case wins."""
+    values = {n: (os.environ.get(n.lower()) or os.environ.get(n) or "").strip() for n in _NAMES}
+    if values["HTTPS_PROXY"] == os.environ.get(OUR_URL):
+        values = json.loads(os.environ.get(SAVED) or "{}")
+    return {name: value for name, value in values.items() if value}
 
 
 def _parse(name: str, value: str, own_port: int | None) -> tuple[BaseUrl | None, str | None]:
@@ -48,16 +55,31 @@ class OuterProxy:
     http_has_its_own: bool
     """Whether plain HTTP went through another proxy, which we cannot chain to as well."""
 
+    variables: dict[str, str] = field(repr=False)
+
     @classmethod
     def from_environment(cls, own_port: int | None = None) -> Self:
-        address, credentials = _parse(*_variable("HTTPS_PROXY", "ALL_PROXY"), own_port)
+        variables = _users_variables()
+
+        def parse(name: str) -> tuple[BaseUrl | None, str | None]:
+            name = name if name in variables else "ALL_PROXY"
+            return _parse(name, variables.get(name, ""), own_port)
+
+        address, credentials = parse("HTTPS_PROXY")
         try:
-            for_http, _ = _parse(*_variable("HTTP_PROXY", "ALL_PROXY"), own_port)
+            for_http, _ = parse("HTTP_PROXY")
             differs = for_http not in (None, address)
         except click.ClickException:
             for_http, differs = None, True
-        no_proxy = tuple(re.findall(r"[^,\s]+", _variable("NO_PROXY")[1]))
-        return cls(address, credentials, no_proxy, for_http == address, differs)
+        no_proxy = tuple(re.findall(r"[^,\s]+", variables.get("NO_PROXY", "")))
+        return cls(address, credentials, no_proxy, for_http == address, differs, variables)
+
+    def printable(self) -> Self:
+        without_passwords = {
+            name: re.sub(r"(^|(?<=//))(?!\w+://).*@", "", value)
+            for name, value in self.variables.items()
+        }
+        return replace(self, variables=without_passwords)
 
     @property
     def mode(self) -> str:

@@ -56,6 +56,10 @@ class Prober:
         draft.replace(self._config)
         try:
             status, note, body = self._ask(channel, form, model, key)
+            if status == 307 and not _lacks_responses(body):
+                # Only if the same request works without search was it the tool that was refused.
+                plain = self._ask(channel, form, model, key)
+                status, note, body = (status, note, body) if plain[0] == 200 else plain
         except (OSError, http.client.HTTPException) as error:
             return Finding(Verdict.FAILED, f"no whole reply came: {error}")
         tally = self._proxy.tally()
@@ -103,15 +107,19 @@ def _request(form: Format, model: str) -> Json:
     return {**common, "messages": question, "max_tokens": _MAX_TOKENS, "tools": [tool]}
 
 
+def _lacks_responses(refusal: bytes) -> bool:
+    return b"met with status 404" in refusal or b"met with status 405" in refusal
+
+
 def _judge(status: int, note: str, words: str, tally: Tally) -> Finding:
     if status == 307 and note.startswith("refused"):
-        not_served = "status 404" in words or "status 405" in words
-        verdict = Verdict.NOT_SERVED if not_served else Verdict.REFUSED
+        verdict = Verdict.NOT_SERVED if _lacks_responses(words.encode()) else Verdict.REFUSED
         return Finding(verdict, note.removeprefix("refused; "))
     if status != 200:
         verdict = {
             401: Verdict.BAD_KEY,
             402: Verdict.NO_BALANCE,
+            403: Verdict.BAD_KEY if "key" in words.lower() else Verdict.FAILED,
             404: Verdict.NOT_SERVED,
             405: Verdict.NOT_SERVED,
         }.get(status, Verdict.FAILED)

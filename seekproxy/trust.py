@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 
 import certifi
+import click
 import platformdirs
 
 DEFAULT_CONFDIR = Path("~/.mitmproxy")
@@ -20,21 +21,32 @@ _PEM = re.compile(rb"-----BEGIN [A-Z0-9 ]*CERTIFICATE-----[^-]+-----END [A-Z0-9 
 
 def authority(confdir: Path) -> Path:
     """The CA's certificate, which is made on first use."""
-    # filelock and mitmproxy are slow to import, and the launcher itself needs neither.
-    from filelock import FileLock
-
     confdir = confdir.expanduser().absolute()
+    with_key, certificate = confdir / "mitmproxy-ca.pem", confdir / "mitmproxy-ca-cert.pem"
+    # The lock is needed until the last of mitmproxy's files is there.
+    files = with_key, certificate, confdir / "mitmproxy-dhparam.pem"
+    if not all(path.exists() and path.stat().st_size for path in files):
+        _make_authority(with_key, certificate)
+    if not (_certificates(with_key) and _certificates(certificate)):
+        raise click.ClickException(
+            f"the CA in {confdir} cannot be read; delete its mitmproxy-ca* files to get a new one"
+        )
+    return certificate
+
+
+def _make_authority(with_key: Path, certificate: Path) -> None:
+    # These are slow to import, and needed only once.
+    from filelock import FileLock
+    from mitmproxy import certs, options
+
+    confdir = with_key.parent
     confdir.mkdir(parents=True, exist_ok=True)
-    certificate = confdir / "mitmproxy-ca-cert.pem"
     # Two first runs at once would each make a CA, and one would overwrite the other's.
     with FileLock(confdir / "seekproxy.lock"):
-        if not (confdir / "mitmproxy-ca.pem").exists():
-            from mitmproxy import certs, options
-
+        if not with_key.exists():
             certs.CertStore.from_store(confdir, options.CONF_BASENAME, options.KEY_SIZE)
         if not certificate.exists():
-            certificate.write_bytes(b"\n".join(_certificates(confdir / "mitmproxy-ca.pem")) + b"\n")
-    return certificate
+            certificate.write_bytes(b"\n".join(_certificates(with_key)) + b"\n")
 
 
 def client_variables(certificate: Path) -> dict[str, str]:

@@ -49,7 +49,7 @@ def key():
 @pytest.fixture
 def proxy(_proxy, upstream, key, monkeypatch):
     """The shared mitmdump, with the built-in channels. No test may crash it or leak a key."""
-    _proxy.config.unlink(missing_ok=True)
+    _proxy.config.write_text("{}")
     _proxy.forget_log()
     for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
         monkeypatch.delenv(name)

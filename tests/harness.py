@@ -59,6 +59,7 @@ class Mitm:
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.config = folder / "config.json"
+        self.config.write_text("{}")
         self.ca_file = folder / ".mitmproxy" / "mitmproxy-ca-cert.pem"
         self._log = folder / f"mitm-{self.port}.log"
         self._log_start = 0

@@ -49,6 +49,7 @@ def test_the_pi_extensions_file_works_as_it_is(load):
         PI_EXTENSION.replace("\n", "\r\n").encode("utf-8-sig"),
         PI_EXTENSION.encode("utf-16"),
         PI_EXTENSION.replace("https://my-provider.com/v1", " HTTPS://My-Provider.com:443/v1/"),
+        PI_EXTENSION.replace("/v1", "/v1/chat/completions"),
         PI_EXTENSION.replace("baseUrl", "baseURL").replace("modelIds", "model_ids"),
         PI_EXTENSION.replace('"opencode-go"', '"OpenCode-Go", "search": null'),
     ],
@@ -171,3 +172,16 @@ def test_the_option_wins_over_the_variable_and_that_over_the_folder(monkeypatch,
     monkeypatch.setenv("SEEKPROXY_CONFIG", "~/variable.json")
     assert ConfigFile().path == tmp_path / "variable.json"
     assert ConfigFile("~/option.json").path == tmp_path / "option.json"
+
+
+def test_a_mistyped_path_does_not_send_a_gateways_key_to_the_vendor(tmp_path):
+    named = ConfigFile(str(tmp_path / "typo.json"))
+    named.refresh()
+    assert "no such file" in named.warnings[0] and named.left_out == []
+    with pytest.raises(TargetInDoubt):
+        named.table.target("deepseek")
+
+
+def test_a_misspelt_domain_list_turns_the_relay_off(load):
+    assert load({"relay": {"blockedDomain": ["a.example"]}}).table.relay is None
+    assert load({"$schema": "x", "relay": {"comment": "mine"}}).table.relay is not None

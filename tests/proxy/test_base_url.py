@@ -28,6 +28,7 @@ def test_an_sdk_searches_without_a_certificate(talk, proxy, upstream, key, monke
     ("channel", "path", "url"),
     [
         (ELSEWHERE, "/DeepSeek/models?a=1", "gateway.example/v1/models?a=1"),
+        (ELSEWHERE, "/deepseek/v1/models", "gateway.example/v1/models"),
         (ELSEWHERE, "/deepseek//models", "gateway.example/v1/models"),
         ({"source": "opencode"}, "/opencode/zen/v1/models", "opencode.ai/zen/v1/models"),
     ],
@@ -69,7 +70,7 @@ def test_a_foreign_origin_or_host_gets_403(direct, upstream, headers):
     [
         None,
         [ELSEWHERE, {"source": "deepseek"}],
-        [ELSEWHERE | {"search": "typo"}, {"source": "deepseek"}],
+        [{"Source": "deepseek", "baseUrl": "gateway.example"}, {"source": "deepseek"}],
         [{"source": "deepseek", "url": "https://gateway.example"}],
     ],
     ids=["broken file", "two bases", "entry left out", "misspelt baseUrl"],

@@ -6,6 +6,7 @@ def test_the_built_in_table(seekproxy, tmp_path):
     assert listed["config"]["path"] == str(tmp_path / ".config/seekproxy/config.json")
     deepseek, _, go = listed["channels"]
     assert deepseek["localUrls"][0] == "http://127.0.0.1:9000/deepseek"
+    assert deepseek["localUrlForAnthropicSdks"] == "http://127.0.0.1:9000/deepseek/anthropic"
     assert deepseek["models"][1] == {
         "id": "deepseek-v4-pro",
         "chat": {"search": "web_search via Responses", "evidence": "documented"},

@@ -91,3 +91,15 @@ def test_a_format_that_a_gateway_lacks_is_no_failure(doctor, upstream):
     upstream.refuses = lambda sent: sent.form != "chat" and Raw.error(404, "no such path")
     done = doctor(channels=[GATEWAY], keys=["MY_KEY"])
     assert done.returncode == 0 and done.stdout.count("not served") == 2
+
+
+def test_a_request_that_fails_without_search_too_does_not_blame_the_tool(doctor, upstream):
+    upstream.refuses = lambda sent: Raw.error(400, "Model Not Exist")
+    done = doctor(channels=[GATEWAY], keys=["MY_KEY"])
+    assert done.stdout.count("failed: 400: Model Not Exist") == 3 and "refused" not in done.stdout
+
+
+def test_a_key_that_just_worked_is_not_blamed(doctor, upstream):
+    upstream.refuses = lambda sent: sent.form == "messages" and Raw.error(401, "no")
+    done = doctor()
+    assert "4 searched, 2 failed" in done.stdout and "bad key" not in done.stdout

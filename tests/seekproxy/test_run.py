@@ -233,3 +233,41 @@ def test_env_speaks_powershell(seekproxy, tmp_path):
     done = seekproxy("env", "--shell", "PowerShell", HOME=tmp_path / "it's")
     assert "$env:HTTPS_PROXY = 'http://127.0.0.1:8080'\n" in done.stdout
     assert f"$env:SSL_CERT_FILE = '{tmp_path}/it''s/" in done.stdout
+
+
+def test_mitmproxys_own_config_file_has_no_say(seekproxy, tmp_path):
+    (tmp_path / ".mitmproxy").mkdir()
+    (tmp_path / ".mitmproxy/config.yaml").write_text("scripts: []\nproxyauth: me:secret\n")
+    assert "1 with search" in seekproxy(*python(ASK)).stderr
+
+
+def test_a_nested_run_chains_to_the_users_proxy_and_not_to_ours(seekproxy, upstream):
+    done = seekproxy("run", "seekproxy", *python(ASK))
+    inner, outer = (line for line in done.stderr.splitlines() if "request" in line[:25])
+    assert "1 with search" in inner and "no request came through" in outer
+
+
+def test_env_prints_no_password(seekproxy):
+    printed = seekproxy("env", HTTPS_PROXY="http://me:p@hunter2@127.0.0.1:1")
+    assert "http://127.0.0.1:1" in printed.stdout and "hunter2" not in printed.stdout
+
+
+def test_the_summary_names_a_url_that_matched_no_channel(seekproxy, tmp_path):
+    channel = {"source": "deepseek", "baseUrl": "https://api.deepseek.com/v1"}
+    (tmp_path / "c.json").write_text(json.dumps({"channels": [channel]}))
+    done = seekproxy("run", "--set", "seekproxy_config=c.json", *python(ASK)[1:])
+    assert "2 skipped: https://api.deepseek.com/chat/completions is on no channel" in done.stderr
+
+
+def test_mistakes_in_the_set_up_get_one_clear_line(seekproxy, upstream, tmp_path):
+    (tmp_path / "file").touch()
+    (tmp_path / "broken").mkdir()
+    (tmp_path / "broken/mitmproxy-ca.pem").touch()
+    for done, words in [
+        (seekproxy("run", "--set", "seekproxy_typo=1", "echo", "ran"), "no such option"),
+        (seekproxy("run", "--set", "confdir=broken", "echo", "ran"), "cannot be read"),
+        (seekproxy("run", "echo", "ran", HOME=tmp_path / "file"), str(tmp_path / "file")),
+        (seekproxy("serve", "-p", upstream.port), "already in use; see --port"),
+    ]:
+        assert (done.returncode, done.stdout) == (1, "")
+        assert words in done.stderr and "Traceback" not in done.stderr
