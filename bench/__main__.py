@@ -129,7 +129,7 @@ class Bench:
 
 def first_token(target, form, content, count):
     warm_up(target, form)
-    return statistics.median(target.ask(form, content)[0] for _ in range(count))
+    return statistics.median(target.ask(form, content) for _ in range(count))
 
 
 def cpu(target, form, content, count, tls=False):

@@ -14,7 +14,7 @@ from pathlib import Path
 import platformdirs
 import psutil
 
-from bench.workloads import FIRST_TOKEN
+from bench.workloads import FIRST_TOKEN, LAST_TOKEN
 from tests.harness import BIN, ROOT, clean_environment, eventually, free_port
 from tests.sdks import FLASH, PRO
 
@@ -64,7 +64,7 @@ class Target:
             connection.close()
 
     def ask(self, form, content, tls=False):
-        """Seconds until the first token, and the reply."""
+        """Seconds until the first token."""
         url = self._prefix + PATHS[form]
         if self._forward and not tls:
             url = f"http://127.0.0.1:{self._rig.port}{url}"
@@ -78,9 +78,9 @@ class Target:
             if first is None and FIRST_TOKEN in reply:
                 first = time.perf_counter() - start
         response.close()
-        assert response.status == 200 and first, reply[:1000]
+        assert response.status == 200 and first and LAST_TOKEN in reply, reply[-1000:]
         assert not (response.getheader("X-Seekproxy") or "").startswith("skipped")
-        return first, reply
+        return first
 
     def _connection(self, tls):
         if tls not in self._connections:

@@ -10,7 +10,7 @@ from tests.simulator import Call, Raw, Reply, Say, Think, search
 from tests.simulator.server import render
 
 KB, MB = 2**10, 2**20
-FIRST_TOKEN = b"FIRST"
+FIRST_TOKEN, LAST_TOKEN = b"FIRST", b"FINAL"
 TOKENS = {"short": 20, "burst": 2000, "paced": 200}
 PACE_SECONDS = 0.002
 
@@ -83,11 +83,12 @@ def respond(sent):
 
 @cache
 def _reply(form, length, kind):
-    half = "word " * (TOKENS[length] // 2)
+    # No two alike: LiteLLM takes a hundred equal tokens for a loop, and cuts the stream.
+    half = "".join(f"{number:04} " for number in range(TOKENS[length] // 2))
     steps = {
-        "plain": [Say(f"FIRST{half}{half}")],
-        "search": [search("release notes"), Think(half), Say(f"FIRST{half}")],
-        "call": [search("release notes"), Say("FIRST"), Call("bash", id="call_remembered")],
+        "plain": [Say(f"FIRST{half}{half}FINAL")],
+        "search": [search("release notes"), Think(half), Say(f"FIRST{half}FINAL")],
+        "call": [search("release notes"), Say("FIRSTFINAL"), Call("bash", id="call_remembered")],
         "relay": [Call("web_search", {"query": "release notes"})],
     }[kind]
     frames = render(form, body(form, stream=True), Reply(*steps), "deepseek_web_search").pieces

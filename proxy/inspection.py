@@ -44,9 +44,9 @@ class Inspection:
     def response(self, flow: http.HTTPFlow) -> None:
         request, response = flow.request, flow.response
         body = self._bodies.pop(flow.id, None)
-        streamed = response is not None and body is not None and response.raw_content is None
-        if response and body is not None and streamed:
-            response.raw_content, response.stream = bytes(body), True
+        streamed = False
+        if response and body is not None and response.raw_content is None:
+            response.raw_content, response.stream, streamed = bytes(body), True, True
         if ctx.options.seekproxy_keep_keys:
             return
         if self._watched:

@@ -157,8 +157,8 @@ def _with_search(request: Request, route: Route) -> list[Json]:
     tools = [tool for tool in request.tools if _kind(tool) != "web_search"]
     if route.search == "relay":
         return [*tools, *job.FUNCTIONS]
-    place = kinds.index("web_search") if "web_search" in kinds else len(tools)
-    tools.insert(place, request.search_tool(route.search))
+    index = kinds.index("web_search") if "web_search" in kinds else len(tools)
+    tools.insert(index, request.search_tool(route.search))
     if route.channel.read_urls and route.search == _DEEPSEEK_SEARCH and _READ_URL not in kinds:
         tools.append(request.search_tool(_READ_URL))
     return tools
