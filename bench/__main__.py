@@ -171,7 +171,7 @@ def main():
     parts = ["memory", "first_token", "events", "requests", "start"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
-    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--rounds", type=int, default=15)
     parser.add_argument("--no-peers", action="store_true")
     options = parser.parse_args()
     if not options.no_peers:
