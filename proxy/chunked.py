@@ -1,4 +1,4 @@
-"""mitmproxy's reader of chunked bodies, with two changes. This is our one use of its internals.
+"""mitmproxy's reader of chunked bodies, with two changes.
 
 Trailers are dropped: mitmproxy raises on them, and leaves the client hanging.
 
