@@ -19,6 +19,11 @@ def _canonical(model_id: str) -> str:
     return _CONTEXT_SIZE.sub("", model_id.lower())
 
 
+def serves(search: Search, format: Format) -> bool:
+    """The relay speaks only Chat."""
+    return search != "relay" or format == "chat"
+
+
 @dataclass(frozen=True)
 class Route:
     """How one model searches on one channel and format."""

@@ -26,8 +26,7 @@ class ConfigFile:
     @property
     def left_out(self) -> list[str]:
         """The built-in sources that the file's channels displaced."""
-        in_force = {channel.source for channel in self.table.channels}
-        return [source for source in SOURCES if source not in in_force]
+        return [source for source in SOURCES if source not in self.table.sources]
 
     def refresh(self) -> bool:
         """Read the file if it has changed, and say whether it had."""

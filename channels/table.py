@@ -45,6 +45,10 @@ class Table:
             origins.setdefault(base.origin, []).append((f"{base.path}/", channel))
         return origins
 
+    @property
+    def sources(self) -> list[str]:
+        return list(dict.fromkeys(channel.source for channel in self.channels))
+
     def has_origin(self, scheme: str, host: str, port: int) -> bool:
         return _origin(scheme, host, port) in self.origins
 

@@ -58,7 +58,7 @@ class BaseUrls:
         if target:
             _reroute(flow, target, rest)
         else:
-            sources = ", ".join(dict.fromkeys(f"/{channel.source}" for channel in table.channels))
+            sources = ", ".join(f"/{name}" for name in table.sources)
             self._refuse(flow, 404, f"a base URL starts with the name of a source: {sources}")
 
     def _refuse(self, flow: http.HTTPFlow, status: int, message: str) -> None:

@@ -21,11 +21,10 @@ from proxy.report import Report
 from wire.bridge.request import Uncarried
 from wire.codec import Json, dumps, skim
 from wire.compression import Undecodable, decompress
-from wire.errors import http_error_message
+from wire.errors import REFUSALS, http_error_message
 from wire.places import memory_key
 
-_REFUSALS = (400, 422)
-_BRIDGE_REFUSALS = (*_REFUSALS, 404, 405)
+_BRIDGE_REFUSALS = (*REFUSALS, 404, 405)
 _MAX_ERROR_BODY = 2**20
 
 
@@ -170,7 +169,7 @@ class Exchange:
 
     def _is_refusal(self, response: http.Response) -> bool:
         if not self._plan.bridged:
-            return self._plan.searches and response.status_code in _REFUSALS
+            return self._plan.searches and response.status_code in REFUSALS
         # A gateway without Responses may answer any unknown path with its home page.
         home_page = response.status_code == 200 and is_web_page(response)
         return home_page or response.status_code in _BRIDGE_REFUSALS

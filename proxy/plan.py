@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TypeGuard
 
 from channels.builtin import Format
-from channels.channel import Route
+from channels.channel import Route, serves
 from relay import job
 from wire import places
 from wire.aliases import Aliases
@@ -50,7 +50,7 @@ def obstacle(request: Request, route: Route) -> str | None:
     """Why adding search would make this request fail, or change its meaning."""
     if route.search == "off":
         return "search is off for this channel"
-    if route.search == "relay" and route.format != "chat":
+    if not serves(route.search, route.format):
         return "the relay serves Chat requests only"
     reasons = [*_tool_obstacles(request, route), *request.fixed_outcomes()]
     # The relay is ordinary function calling, under which all settings keep working.

@@ -33,7 +33,7 @@ class Settings:
         if file.refresh():
             for warning in file.warnings:
                 log.warning(warning)
-            sources = ", ".join(dict.fromkeys(channel.source for channel in file.table.channels))
+            sources = ", ".join(file.table.sources)
             log.info(f"channels: {sources or 'none'}" + f" (config: {file.path})" * file.found)
             if file.left_out:
                 log.info(f"built-in sources that the config leaves out: {', '.join(file.left_out)}")

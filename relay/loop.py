@@ -14,9 +14,8 @@ from relay.round import Round, add_usage
 from relay.web import Web, action_of
 from wire.chat import shapes
 from wire.codec import Json, dumps
-from wire.errors import http_error_message
+from wire.errors import REFUSALS, http_error_message
 
-_REFUSALS = (400, 422)
 _CALLS_ARE_WHOLE = (None, "stop", "tool_calls")
 
 
@@ -83,7 +82,7 @@ class Loop:
             if upstream.status == 200:
                 return await self._reply.read(http.chunks(upstream))
             message = http_error_message(await http.read(upstream))[:2000]
-        if upstream.status in _REFUSALS and self._body["messages"] != job.body["messages"]:
+        if upstream.status in REFUSALS and self._body["messages"] != job.body["messages"]:
             await self._give_up_search(self._reply, message)
             return await self._ask_model()
         status = upstream.status if upstream.status >= 400 else 502

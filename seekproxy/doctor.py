@@ -15,7 +15,7 @@ from rich.console import Console
 from rich.text import Text
 
 from channels.builtin import ENDPOINTS, Format, Search
-from channels.channel import Channel
+from channels.channel import Channel, serves
 from channels.config import ConfigFile
 from channels.table import Table
 from markers.lines import one_line
@@ -45,7 +45,7 @@ def examine(
     config_ok = _check_config(file)
     channels = [c for c in file.table.channels if not source or c.source == source.lower()]
     if source and not channels:
-        known = ", ".join(dict.fromkeys(channel.source for channel in file.table.channels))
+        known = ", ".join(file.table.sources)
         raise click.ClickException(f"no channel has the source {source}; there are: {known}")
 
     outer = OuterProxy.from_environment()
@@ -86,9 +86,10 @@ def _models_to_check(channel: Channel, wanted: str | None) -> list[str]:
     if channel.model_ids or not channel.builtin:
         return ids
     # Of the built-in models, the first for each way of searching stands for the others.
-    return list({model.search: model.ids[0] for model in channel.builtin.models[::-1]}.values())[
-        ::-1
-    ]
+    firsts: dict[Search, str] = {}
+    for model in channel.builtin.models:
+        firsts.setdefault(model.search, model.ids[0])
+    return list(firsts.values())
 
 
 class _Examination:
@@ -119,7 +120,7 @@ class _Examination:
             _show("skip", f"{channel.source}: name one of its models with --model")
         else:
             for model in models:
-                if self._serves(channel, model) and not self._check_model(channel, model, key):
+                if self._receives(channel, model) and not self._check_model(channel, model, key):
                     break
 
     def conclude(self, config_path: Path) -> bool:
@@ -138,7 +139,7 @@ class _Examination:
             _console.print("\nNothing could be checked.")
         return bool(self._passed and not self._failed)
 
-    def _serves(self, channel: Channel, model: str) -> bool:
+    def _receives(self, channel: Channel, model: str) -> bool:
         """False where an earlier channel takes this model's requests."""
         base = channel.base_urls[0]
         endpoint = self._table.endpoint(*base.origin, base.path + ENDPOINTS["chat"])
@@ -162,7 +163,7 @@ class _Examination:
         own_way: Search = "off"
         for form in ENDPOINTS:
             route = channel.route(form, model)
-            if not route or (route.search == "relay" and form != "chat"):
+            if not route or not serves(route.search, form):
                 continue
             own_way = route.search
             finding = self._probe(channel, form, model, key, own_way, indent=0)
@@ -188,7 +189,7 @@ class _Examination:
         self, channel: Channel, form: Format, model: str, key: str, tried: Search
     ) -> Search | None:
         for way in _WAYS:
-            if way == tried or (way == "relay" and form != "chat"):
+            if way == tried or not serves(way, form):
                 continue
             if way == "relay" and not self._relay_has_a_key(channel):
                 self._relay_may_help = True

@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.table import Table as Grid
 
 from channels.builtin import ENDPOINTS, Format
-from channels.channel import Channel, Route
+from channels.channel import Channel, Route, serves
 from channels.config import ConfigFile
 from channels.table import Table, TargetInDoubt
 from markers.lines import one_line
@@ -53,7 +53,7 @@ def _channel(channel: Channel, table: Table, port: int) -> dict[str, Any]:
 
 def _way(channel: Channel, form: Format, model: str) -> dict[str, str | None]:
     route = channel.route(form, model)
-    if route is None or route.search == "off" or (route.search == "relay" and form != "chat"):
+    if route is None or route.search == "off" or not serves(route.search, form):
         return {"search": "off", "evidence": None}
     if "*" in model and not channel.search and "flash" not in model:
         return {"search": "by the model's name", "evidence": route.evidence}

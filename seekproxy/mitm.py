@@ -48,10 +48,10 @@ def options(config: str | None, outer: OuterProxy, settings: Sequence[str]) -> l
         "upstream_auth": outer.credentials,
         "seekproxy_chain_http": str(outer.carries_http).lower(),
     }
-    theirs = {setting.partition("=")[0] for setting in settings}
+    wanted = {name: value for name, value in ours.items() if named(settings, name) is None}
     return [
         f"scripts={ADDON}",
-        *(f"{name}={value}" for name, value in ours.items() if value and name not in theirs),
+        *(f"{name}={value}" for name, value in wanted.items() if value),
         *(f"seekproxy_no_proxy={entry}" for entry in outer.no_proxy),
         *settings,
     ]

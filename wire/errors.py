@@ -2,6 +2,9 @@
 
 from wire.codec import Json, loads
 
+REFUSALS = (400, 422)
+"""The statuses with which upstream rejects what a request says."""
+
 
 def any_format_error(message: str, kind: str = "server_error") -> Json:
     """An error of ours that the SDKs of all three formats can read."""
