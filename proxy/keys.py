@@ -1,7 +1,7 @@
 """Keys are taken out of a flow as it arrives, and appear again only in the bytes sent upstream.
 
 mitmweb, `-w`, HAR files, exports and `flow_detail` all read the flow, at any moment of its life,
-so none of them can come by a key.
+so none of them can come by a header's key. `inspection.py` removes keys from URLs and bodies.
 """
 
 import re
