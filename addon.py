@@ -1,5 +1,5 @@
 """The script that mitmproxy loads: `mitmdump -s addon.py`."""
 
-from proxy.addons import make_addons
+from seekproxy.proxy.addons import make_addons
 
 addons = make_addons()

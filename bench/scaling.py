@@ -6,12 +6,12 @@ import tracemalloc
 
 from bench.workloads import MB, request
 from channels.channel import Channel
-from proxy.plan import REQUESTS, add_search
+from seekproxy.proxy.plan import REQUESTS, add_search
+from seekproxy.wire.codec import dumps, skim
 from tests.sdks import FLASH, FORMATS, PRO, body
 from tests.simulator import Reply, Say, Think, search
 from tests.simulator.server import render
 from tests.wire.rewriting import rewrite
-from wire.codec import dumps, skim
 
 
 def patching(form, model):

@@ -10,6 +10,7 @@ from channels.urls import BaseUrl
 
 History = Literal["keep", "strip"]
 Sources = Literal["thinking", "answer", "off"]
+Usage = Literal["context", "billed"]
 
 # Claude Code configs name a context size in the model id: deepseek-flash[1m].
 _CONTEXT_SIZE = re.compile(r"\[\d+[km]\]$")
@@ -51,6 +52,7 @@ class Channel:
     markers: bool = True
     history: History = "keep"
     sources: Sources = "thinking"
+    usage: Usage = "context"
     api_key_env: str | None = None
 
     @property
@@ -130,21 +132,3 @@ def vendor_key_env(url: BaseUrl) -> str | None:
         if BaseUrl.parse(source.base_urls[0]).origin == url.origin:
             return source.key_env
     return None
-
-
-DEFAULT_RELAY_URL = BaseUrl.parse(SOURCES["deepseek"].base_urls[0])
-
-
-@dataclass(frozen=True)
-class RelaySettings:
-    base_url: BaseUrl = DEFAULT_RELAY_URL
-    api_key_env: str | None = None
-    max_calls: int = 8
-    allowed_domains: tuple[str, ...] = ()
-    blocked_domains: tuple[str, ...] = ()
-
-    @property
-    def key_env(self) -> str | None:
-        if self.api_key_env or self.base_url.origin != DEFAULT_RELAY_URL.origin:
-            return self.api_key_env
-        return SOURCES["deepseek"].key_env

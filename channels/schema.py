@@ -21,7 +21,8 @@ from pydantic import (
 from pydantic.alias_generators import to_camel
 
 from channels.builtin import ENDPOINTS, SOURCES, Search
-from channels.channel import DEFAULT_RELAY_URL, Channel, History, RelaySettings, Sources
+from channels.channel import Channel, History, Sources
+from channels.relay import DEFAULT_RELAY_URL, RelaySettings
 from channels.table import Table
 from channels.urls import BaseUrl, canonical_host
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from channels.builtin import ENDPOINTS, SOURCES, Format
-from channels.channel import Channel, RelaySettings, Route
+from channels.channel import Channel, Route
+from channels.relay import RelaySettings
 from channels.urls import BaseUrl, Origin
 
 EVERY_SOURCE = "*"

@@ -1,3 +1,3 @@
-from seekproxy.cli import main
+from seekproxy.cli.main import main
 
 main(prog_name="seekproxy")

@@ -4,17 +4,17 @@ import json
 import re
 
 from channels.channel import Channel
-from proxy.plan import REQUESTS, add_search, leave_alone, obstacle
+from seekproxy.proxy.plan import REQUESTS, add_search, leave_alone, obstacle
+from seekproxy.wire import sse
+from seekproxy.wire.aliases import Aliases, Tool
+from seekproxy.wire.bridge.request import Uncarried
+from seekproxy.wire.codec import MALFORMED, dumps, skim
+from seekproxy.wire.reply import Presentation
 from tests.scripts import RESEARCH
 from tests.sdks import FLASH, FORMATS, PRO, body, function
 from tests.simulator import Call, Reply, Say
 from tests.simulator.server import render
 from tests.wire.rewriting import REWRITERS, cut, rewrite
-from wire import sse
-from wire.aliases import Aliases, Tool
-from wire.bridge.request import Uncarried
-from wire.codec import MALFORMED, dumps, skim
-from wire.reply import Presentation
 
 ROUTES = [(form, model) for form in FORMATS for model in (FLASH, PRO)]
 

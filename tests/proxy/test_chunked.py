@@ -6,7 +6,7 @@ from h11._receivebuffer import ReceiveBuffer
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from proxy.chunked import _Reader
+from seekproxy.proxy.chunked import _Reader
 from tests.wire.rewriting import cut
 
 CHUNKS = (

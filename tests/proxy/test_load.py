@@ -12,11 +12,11 @@ import aiohttp
 import psutil
 import pytest
 
+from seekproxy.wire.limits import MAX_FRAME, MAX_REQUEST
 from tests.harness import eventually
 from tests.sdks import FLASH, PATHS, PRO, body
 from tests.simulator import Call, Gate, Raw, Reply, Say, search
 from tests.simulator.server import zstd
-from wire.limits import MAX_FRAME, MAX_REQUEST
 
 DEEPSEEK, RELAY = "https://api.deepseek.com", "https://api.deepseek.com/relayed"
 ROUTES = [

@@ -1,4 +1,4 @@
-from proxy.memory import MAX_IDLE_SECONDS, Memory
+from seekproxy.proxy.memory import MAX_IDLE_SECONDS, Memory
 
 
 def test_it_is_bounded_in_bytes():

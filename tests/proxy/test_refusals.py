@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from proxy.refusals import PAUSE_SECONDS, STRIKES, Refusals
+from seekproxy.proxy.refusals import PAUSE_SECONDS, STRIKES, Refusals
 from tests.sdks import FLASH, FORMATS, PRO, Conversation, body
 from tests.simulator import Raw, Reply, Say, Think
 

@@ -1,7 +1,7 @@
 import pytest
 
-from channels.channel import RelaySettings
-from relay.domains import allows
+from channels.relay import RelaySettings
+from seekproxy.relay.domains import allows
 
 BLOCKING = RelaySettings(blocked_domains=("bad.example",))
 

@@ -8,8 +8,8 @@ import openai
 import psutil
 import pytest
 
-from proxy.refusals import STRIKES
-from relay.results import ANSWER_NOW, MAX_PAGE
+from seekproxy.proxy.refusals import STRIKES
+from seekproxy.relay.results import ANSWER_NOW, MAX_PAGE
 from tests.conftest import SEARCH_KEY
 from tests.harness import eventually
 from tests.sdks import FLASH, body, function

@@ -2,7 +2,7 @@
 
 import pytest
 
-from relay.round import Round
+from seekproxy.relay.round import Round
 
 OURS = {"name": "web_search", "arguments": "{}"}
 THEIRS = {"name": "bash", "arguments": "{}"}

@@ -2,12 +2,12 @@
 
 from itertools import pairwise
 
-from wire.body import StreamedBody, WholeBody
-from wire.bridge.reply import BridgedReply
-from wire.chat.reply import ChatReply
-from wire.messages.reply import MessagesReply
-from wire.reply import Presentation
-from wire.responses.reply import ResponsesReply
+from seekproxy.wire.body import StreamedBody, WholeBody
+from seekproxy.wire.bridge.reply import BridgedReply
+from seekproxy.wire.chat.reply import ChatReply
+from seekproxy.wire.messages.reply import MessagesReply
+from seekproxy.wire.reply import Presentation
+from seekproxy.wire.responses.reply import ResponsesReply
 
 REWRITERS = {
     "chat": ChatReply,

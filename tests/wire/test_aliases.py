@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wire.aliases import Aliases, Tool
+from seekproxy.wire.aliases import Aliases, Tool
 
 names = st.sampled_from(["find", "client_find", "a", "a__b", "b", "x" * 60, "y" * 60])
 tools = st.builds(Tool, names, st.none() | names, st.booleans())

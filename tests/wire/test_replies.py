@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from markers.lines import Action
+from seekproxy.wire.reply import Presentation
 from tests.harness import shared
 from tests.scripts import RESEARCH, scripts
 from tests.sdks import body
@@ -14,7 +15,6 @@ from tests.simulator import Reply, Say, search
 from tests.simulator.server import render
 from tests.wire import oracle
 from tests.wire.rewriting import REWRITERS, bytewise, cut, rewrite
-from wire.reply import Presentation
 
 tools = st.sampled_from(["deepseek_web_search", "web_search"])
 presentations = st.builds(

@@ -1,9 +1,9 @@
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from seekproxy.wire import sse
 from tests.wire.oracle import server_sent_events
 from tests.wire.rewriting import bytewise, cut
-from wire import sse
 
 noise = st.lists(st.sampled_from([b"\n", b"\r", b"data: a", b"x"]), max_size=20).map(b"".join)
 places = st.lists(st.integers(0, 500), max_size=8)

@@ -1,0 +1,71 @@
+"""The `seekproxy` command, and the commands that start no proxy for a tool."""
+
+import sys
+
+import click
+
+from seekproxy import ADDON
+from seekproxy.cli import options, proxy_commands
+from seekproxy.cli.terminal import load_config
+
+
+def _print_addon(context: click.Context, _: click.Parameter, wanted: bool) -> None:
+    if wanted:
+        click.echo(ADDON)
+        context.exit()
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            raise click.ClickException(str(error)) from None
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="seekproxy")
+@click.option(
+    "--addon",
+    is_flag=True,
+    expose_value=False,
+    callback=_print_addon,
+    help="Print the path of addon.py, for `mitmdump -s`, and exit.",
+)
+def main() -> None:
+    """Server-side web search for any tool that talks to DeepSeek.
+
+    Start with: seekproxy run -- pi
+    """
+
+
+for command in (proxy_commands.run, proxy_commands.serve, proxy_commands.env):
+    main.add_command(command)
+
+
+@main.command()
+@options.config
+@options.port
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+def channels(config: str | None, port: int, as_json: bool) -> None:
+    """Show which requests get search, and how."""
+    from seekproxy.cli import listing
+
+    description = listing.describe(load_config(config), port)
+    (listing.print_json if as_json else listing.print_tables)(description)
+
+
+@main.command()
+@options.config
+@options.settings
+@click.option("--model", help="Check this model only.")
+@click.argument("source", required=False)
+def doctor(
+    config: str | None, settings: tuple[str, ...], model: str | None, source: str | None
+) -> None:
+    """Find out what searches today, on SOURCE or on every channel. This spends tokens."""
+    from seekproxy.cli.doctor import examine
+
+    sys.exit(0 if examine(config, settings, source, model) else 1)

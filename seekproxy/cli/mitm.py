@@ -1,0 +1,115 @@
+"""Running mitmdump or mitmweb with the addon, in this process."""
+
+import asyncio
+import logging
+import os
+import signal
+import socket
+import ssl
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from seekproxy import ADDON
+from seekproxy.cli import trust
+from seekproxy.cli.outer_proxy import OuterProxy
+
+if TYPE_CHECKING:
+    from mitmproxy.master import Master
+
+
+@dataclass(frozen=True)
+class Setup:
+    host: str
+    port: int
+    web: bool
+    options: list[str] = field(repr=False)
+    """As `name=value`. One may hold a password, so they never stand on a command line."""
+    mode: str
+
+    @property
+    def confdir(self) -> Path:
+        return Path(named(self.options, "confdir") or trust.DEFAULT_CONFDIR)
+
+
+def named(settings: Sequence[str], name: str) -> str | None:
+    return dict(setting.partition("=")[::2] for setting in settings).get(name)
+
+
+def options(config: str | None, outer: OuterProxy, settings: Sequence[str]) -> list[str]:
+    """Ours, but for those that the user has set."""
+    ours = {
+        "seekproxy_config": config and Path(config).expanduser().absolute(),
+        "ssl_verify_upstream_trusted_ca": trust.upstream_roots(),
+        "ssl_verify_upstream_trusted_confdir": ssl.get_default_verify_paths().capath,
+        "upstream_auth": outer.credentials,
+        "seekproxy_chain_http": str(outer.carries_http).lower(),
+    }
+    wanted = {name: value for name, value in ours.items() if named(settings, name) is None}
+    return [
+        f"scripts={ADDON}",
+        *(f"{name}={value}" for name, value in wanted.items() if value),
+        *(f"seekproxy_no_proxy={entry}" for entry in outer.no_proxy),
+        *settings,
+    ]
+
+
+def run(setup: Setup, *addons: object) -> None:
+    trust.authority(setup.confdir)
+    for name in ("HTTPS_PROXY", "https_proxy"):
+        # It is in `setup.mode` by now, and the addon would warn that it is being ignored.
+        os.environ.pop(name, None)
+    asyncio.run(_run_master(setup, addons))
+
+
+async def _run_master(setup: Setup, addons: Sequence[object]) -> None:
+    """mitmproxy's `main` would read its config.yaml, which can unload us or drop TLS checks."""
+    from mitmproxy import exceptions, master
+    from mitmproxy.options import Options
+
+    logging.getLogger().setLevel(logging.DEBUG)
+    for talkative in ("asyncio", "filelock", "hpack", "quic", "tornado"):
+        logging.getLogger(talkative).setLevel(logging.WARNING)
+    specs = [f"mode={setup.mode}", f"listen_host={setup.host}", f"listen_port={setup.port}"]
+    proxy: master.Master
+    if setup.web:
+        from mitmproxy.tools.web.master import WebMaster
+
+        proxy = WebMaster(Options())
+        if not named(setup.options, "web_port"):
+            specs.append(f"web_port={listenable_port('127.0.0.1', 0)}")
+    else:
+        from mitmproxy.tools.dump import DumpMaster
+
+        proxy = DumpMaster(Options())
+    proxy.addons.add(_NoUnknownOptions(proxy), *addons)
+    try:
+        proxy.options.set(*specs, *setup.options, defer=True)
+    except exceptions.OptionsError as error:
+        raise click.ClickException(str(error)) from None
+    for number in (signal.SIGINT, signal.SIGTERM):
+        if sys.platform == "win32":
+            signal.signal(number, lambda *_: proxy.shutdown())
+        else:
+            asyncio.get_running_loop().add_signal_handler(number, proxy.shutdown)
+    await proxy.run()
+
+
+class _NoUnknownOptions:
+    def __init__(self, proxy: "Master") -> None:
+        self._proxy = proxy
+
+    def running(self) -> None:
+        if unknown := self._proxy.options.deferred:
+            sys.exit(f"Error: no such option for --set: {', '.join(unknown)}")
+
+
+def listenable_port(host: str, port: int) -> int:
+    """The port, or for 0 a free one. Raises OSError if it is taken."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    with socket.create_server((host, port), family=family) as probe:
+        return int(probe.getsockname()[1])

@@ -1,0 +1,1 @@
+"""The plan for a request, and the sender that carries it out."""

@@ -1,0 +1,273 @@
+"""`seekproxy run`, `serve` and `env`, as a user types them."""
+
+import base64
+import json
+import os
+import pty
+import shutil
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import psutil
+import pytest
+
+from tests.harness import BIN, eventually, free_port
+from tests.scripts import RESEARCH
+from tests.simulator import Reply
+
+ASK = """
+import openai
+client = openai.OpenAI(api_key="sk-launched", base_url="https://api.deepseek.com")
+for more in ({}, {"seed": 1}):
+    question = [{"role": "user", "content": "Hi"}]
+    reply = client.chat.completions.create(model="deepseek-flash", messages=question, **more)
+    print(getattr(reply.choices[0].message, "reasoning_content", ""))
+"""
+SHOW_ENVIRONMENT = sys.executable, "-c", "import json, os; print(json.dumps(dict(os.environ)))"
+COUNT_INTERRUPTS = """
+import signal, sys, time
+got = []
+signal.signal(signal.SIGINT, lambda *_: got.append(1))
+signal.signal(signal.SIGTERM, lambda *_: sys.exit(7))
+print("ready", flush=True)
+while not got:
+    time.sleep(0.01)
+time.sleep(0.5)
+sys.exit(40 + len(got))
+"""
+
+
+def python(code):
+    return "run", "--", sys.executable, "-c", code
+
+
+def is_gone(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+@pytest.fixture
+def launch(user):
+    def launch(*arguments, **options):
+        return subprocess.Popen(
+            [BIN / "seekproxy", *arguments], env=user, start_new_session=True, **options
+        )
+
+    return launch
+
+
+def test_a_script_searches_and_the_summary_says_what_happened(seekproxy, upstream, tmp_path):
+    upstream.respond = lambda sent: Reply(*RESEARCH)
+    (tmp_path / "channels.py").write_text("raise SystemExit('the working folder was imported')")
+    done = seekproxy(*python(ASK))
+    assert "[search: 北京天气 | weather]" in done.stdout and "seekproxy" not in done.stdout
+    *summary, log = done.stderr.splitlines()
+    assert summary == [
+        "seekproxy: 2 requests (1 with search), 1 search, 1 page read",
+        "seekproxy: 1 skipped: it has a seed",
+    ]
+    text = Path(log.removeprefix("seekproxy: log: ")).read_text()
+    assert "[search: 北京天气" in text and "sk-launched" not in text
+
+
+def test_the_tool_owns_input_output_and_the_exit_code(seekproxy):
+    done = seekproxy("run", "sh", "-c", 'cat; echo "$1"; exit 3', "-", "--web", input="typed\n")
+    assert (done.returncode, done.stdout) == (3, "typed\n--web\n")
+    assert "no request came through" in done.stderr and "ignores HTTPS_PROXY" in done.stderr
+    assert seekproxy("run", "sh", "-c", "kill -9 $$").returncode == 137
+
+
+def test_a_missing_tool_is_127(seekproxy):
+    done = seekproxy("run", "no-such-tool")
+    assert (done.returncode, done.stderr) == (127, "seekproxy: no-such-tool: command not found\n")
+
+
+def test_config_warnings_come_before_the_tool_starts(seekproxy, tmp_path):
+    (tmp_path / "my.json").write_text("{,}")
+    done = seekproxy("run", "--config", "my.json", "sh", "-c", "echo started >&2")
+    warning, started, *_ = done.stderr.splitlines()
+    assert "my.json: line 1" in warning and started == "started"
+
+
+def test_a_proxy_that_cannot_start_says_why_and_runs_nothing(seekproxy):
+    done = seekproxy("run", "--set", "http2=perhaps", "echo", "started")
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "did not start" in done.stderr and "boolean" in done.stderr.lower()
+
+
+@pytest.mark.parametrize(("number", "code"), [(signal.SIGINT, 41), (signal.SIGTERM, 7)])
+def test_a_signal_reaches_the_tool_and_no_proxy_stays(launch, number, code):
+    with launch(*python(COUNT_INTERRUPTS), stdout=subprocess.PIPE) as launcher:
+        launcher.stdout.readline()
+        children = psutil.Process(launcher.pid).children()
+        launcher.send_signal(number)
+        assert launcher.wait(20) == code
+    assert len(children) == 2 and all(map(is_gone, children))
+
+
+def test_ctrl_c_reaches_the_tool_once_and_spares_the_proxy(launch):
+    keyboard, terminal = pty.openpty()
+    name = os.ttyname(terminal)
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    # Opening a terminal makes it the controlling one of a new session's leader.
+    with launch(
+        *python(COUNT_INTERRUPTS), preexec_fn=lambda: os.open(name, os.O_RDWR), **options
+    ) as launcher:
+        launcher.stdout.readline()
+        os.write(keyboard, b"\x03")
+        assert launcher.wait(20) == 41
+        assert b"no request came through" in launcher.stderr.read()
+
+
+def test_the_proxy_ends_even_if_the_launcher_is_killed(launch):
+    with launch(*python(COUNT_INTERRUPTS), stdout=subprocess.PIPE) as launcher:
+        launcher.stdout.readline()
+        proxy, tool = sorted(
+            psutil.Process(launcher.pid).children(),
+            key=lambda p: "seekproxy.cli.child" not in p.cmdline(),
+        )
+        launcher.kill()
+        eventually(lambda: is_gone(proxy))
+        tool.kill()
+
+
+def test_several_can_run_at_once_on_first_use(seekproxy):
+    with ThreadPoolExecutor() as pool:
+        runs = list(pool.map(lambda _: seekproxy(*python(ASK)), range(4)))
+    assert [done.returncode for done in runs] == [0] * 4
+
+
+def test_the_variables_keep_the_users_roots_and_leave_loopback_out(seekproxy, upstream, tmp_path):
+    done = seekproxy("run", *SHOW_ENVIRONMENT, NO_PROXY="corp.example, .deepseek.com")
+    seen = json.loads(done.stdout)
+    proxies = {seen[name] for name in ("HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy")}
+    assert proxies == {seen["SEEKPROXY_URL"]} and seen["NODE_USE_ENV_PROXY"] == "1"
+    assert seen["NO_PROXY"] == seen["no_proxy"] == "corp.example,localhost,127.0.0.1,::1"
+    ours = (tmp_path / ".mitmproxy/mitmproxy-ca-cert.pem").read_text().strip()
+    bundles = "SSL_CERT_FILE", "CODEX_CA_CERTIFICATE", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE"
+    python_roots, codex, node, requests = (Path(seen[name]).read_text() for name in bundles)
+    assert all(
+        ours in text and "PRIVATE" not in text for text in (python_roots, codex, node, requests)
+    )
+    assert all(upstream.ca_file.read_text() in text for text in (python_roots, codex))
+    assert requests.count("BEGIN CERTIFICATE") > 50
+
+
+def test_loopback_goes_through_the_proxy_when_a_channel_lives_there(seekproxy, upstream, tmp_path):
+    config = {"channels": [{"source": "deepseek", "baseUrl": upstream.url}]}
+    (tmp_path / "c.json").write_text(json.dumps(config))
+    script = ASK.replace("https://api.deepseek.com", upstream.url)
+    done = seekproxy(*python(script), SEEKPROXY_CONFIG="c.json", no_proxy="127.0.0.0/8")
+    assert "2 requests (1 with search)" in done.stderr
+
+
+def test_an_outer_proxy_is_chained_to_with_its_credentials(seekproxy, upstream, tmp_path):
+    outer = upstream.url.replace("//", "//me:p%40ss-word@")
+    done = seekproxy(*python(ASK), HTTPS_PROXY=outer)
+    basic = f"Basic {base64.b64encode(b'me:p@ss-word').decode()}"
+    assert {tunnel.headers["proxy-authorization"] for tunnel in upstream.tunnels} == {basic}
+    assert "ss-word" not in done.stderr + next(tmp_path.rglob("*.log")).read_text()
+
+
+def test_a_channel_in_no_proxy_keeps_its_search_and_goes_direct(seekproxy, upstream, tmp_path):
+    # The resolver takes 127.1 for loopback and we do not, so it stands in for a remote host.
+    base = f"http://127.1:{upstream.port}"
+    (tmp_path / "c.json").write_text(json.dumps({"channels": [{"source": "x", "baseUrl": base}]}))
+    script = ASK.replace("https://api.deepseek.com", base)
+    for no_proxy in ("127.1", "corp.example"):
+        done = seekproxy(*python(script), SEEKPROXY_CONFIG="c.json", NO_PROXY=no_proxy)
+        assert "1 with search" in done.stderr
+    assert [sent.target.startswith("/") for sent in upstream.requests] == [True, True, False, False]
+
+
+def test_a_socks_proxy_gets_a_clear_message(seekproxy):
+    done = seekproxy("run", "true", HTTPS_PROXY="socks5://me:secret@127.0.0.1:1")
+    assert done.returncode == 1 and "SOCKS" in done.stderr and "secret" not in done.stderr
+
+
+def test_codex_is_kept_from_its_daemon(seekproxy, tmp_path):
+    (tmp_path / "codex").symlink_to(shutil.which("echo"))
+    assert seekproxy("run", "./codex", "resume").stdout == "--no-daemon resume\n"
+
+
+@pytest.mark.parametrize(
+    ("shell", "line"),
+    [
+        ("sh", 'eval "$(seekproxy env -p {})"'),
+        ("fish", "seekproxy env --shell fish -p {} | source"),
+    ],
+)
+def test_serve_and_env_work_together(launch, user, upstream, tmp_path, shell, line):
+    if not shutil.which(shell):
+        pytest.skip(f"{shell} is not installed")
+    upstream.respond = lambda sent: Reply(*RESEARCH)
+    port = free_port()
+    user["HOME"] = str(tmp_path / "it's a home")
+    (tmp_path / "ask.py").write_text(ASK)
+    with launch("serve", "-p", str(port), stdout=subprocess.PIPE) as server:
+        try:
+            next(logged for logged in server.stdout if b"seekproxy: channels" in logged)
+            script = f"{line.format(port)}; {sys.executable} {tmp_path / 'ask.py'}"
+            assert "[search: " in subprocess.check_output(
+                [shell, "-c", script], env=user, text=True
+            )
+        finally:
+            server.terminate()
+
+
+def test_serve_never_chains_to_itself(launch, user):
+    port = free_port()
+    user["HTTPS_PROXY"] = f"http://localhost:{port}"
+    with launch("serve", "-p", str(port), stdout=subprocess.PIPE) as server:
+        listening = next(logged for logged in server.stdout if b"listening at" in logged)
+        server.terminate()
+    assert b"upstream" not in listening
+
+
+def test_env_speaks_powershell(seekproxy, tmp_path):
+    done = seekproxy("env", "--shell", "PowerShell", HOME=tmp_path / "it's")
+    assert "$env:HTTPS_PROXY = 'http://127.0.0.1:8080'\n" in done.stdout
+    assert f"$env:SSL_CERT_FILE = '{tmp_path}/it''s/" in done.stdout
+
+
+def test_mitmproxys_own_config_file_has_no_say(seekproxy, tmp_path):
+    (tmp_path / ".mitmproxy").mkdir()
+    (tmp_path / ".mitmproxy/config.yaml").write_text("scripts: []\nproxyauth: me:secret\n")
+    assert "1 with search" in seekproxy(*python(ASK)).stderr
+
+
+def test_a_nested_run_chains_to_the_users_proxy_and_not_to_ours(seekproxy, upstream):
+    done = seekproxy("run", "seekproxy", *python(ASK))
+    inner, outer = (line for line in done.stderr.splitlines() if "request" in line[:25])
+    assert "1 with search" in inner and "no request came through" in outer
+
+
+def test_env_prints_no_password(seekproxy):
+    printed = seekproxy("env", HTTPS_PROXY="http://me:p@hunter2@127.0.0.1:1")
+    assert "http://127.0.0.1:1" in printed.stdout and "hunter2" not in printed.stdout
+
+
+def test_the_summary_names_a_url_that_matched_no_channel(seekproxy, tmp_path):
+    channel = {"source": "deepseek", "baseUrl": "https://api.deepseek.com/v1"}
+    (tmp_path / "c.json").write_text(json.dumps({"channels": [channel]}))
+    done = seekproxy("run", "--set", "seekproxy_config=c.json", *python(ASK)[1:])
+    assert "2 skipped: https://api.deepseek.com/chat/completions is on no channel" in done.stderr
+
+
+def test_mistakes_in_the_set_up_get_one_clear_line(seekproxy, upstream, tmp_path):
+    (tmp_path / "file").touch()
+    (tmp_path / "broken").mkdir()
+    (tmp_path / "broken/mitmproxy-ca.pem").touch()
+    for done, words in [
+        (seekproxy("run", "--set", "seekproxy_typo=1", "echo", "ran"), "no such option"),
+        (seekproxy("run", "--set", "confdir=broken", "echo", "ran"), "cannot be read"),
+        (seekproxy("run", "echo", "ran", HOME=tmp_path / "file"), str(tmp_path / "file")),
+        (seekproxy("serve", "-p", upstream.port), "already in use; see --port"),
+    ]:
+        assert (done.returncode, done.stdout) == (1, "")
+        assert words in done.stderr and "Traceback" not in done.stderr
