@@ -7,7 +7,6 @@ from pathlib import Path
 
 import platformdirs
 
-from channels.builtin import SOURCES
 from channels.table import EVERY_SOURCE, Table
 
 
@@ -26,7 +25,7 @@ class ConfigFile:
     @property
     def left_out(self) -> list[str]:
         """The built-in sources that the file's channels displaced."""
-        return [source for source in SOURCES if source not in self.table.sources]
+        return [source for source in Table().sources if source not in self.table.sources]
 
     def refresh(self) -> bool:
         """Read the file if it has changed, and say whether it had."""
@@ -73,7 +72,9 @@ class ConfigFile:
 
     def _broken(self, cause: str) -> list[str]:
         doubts = {EVERY_SOURCE: f"{self.path} does not parse ({cause})"}
-        self.table = replace(self.table, doubts=doubts)
+        # What cannot be read may well say that searches are not to be saved.
+        save_searches = self.table.save_searches and self._ever_good
+        self.table = replace(self.table, doubts=doubts, save_searches=save_searches)
         return [f"{cause}; using the {'last good' if self._ever_good else 'built-in'} channels"]
 
 

@@ -1,172 +1,119 @@
-"""The config file's form, and its reading into a table.
-
-No warning quotes a value: people paste keys into the wrong places.
-"""
+"""The reading of a config into a table, and what each kind of mistake in it costs."""
 
 import re
-from collections.abc import Mapping
 from dataclasses import replace
-from typing import Annotated, Any, Self, TypeVar
+from typing import Any
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    PlainValidator,
-    ValidationError,
-    model_validator,
-)
-from pydantic.alias_generators import to_camel
+from channels.builtin import SOURCES
+from channels.channel import Channel
+from channels.forms import ChannelForm, DefaultsForm, FileForm, Form, RelayForm, fill, word
+from channels.relay import EngineChoice, RelaySettings
+from channels.spelling import folded
+from channels.table import EVERY_SOURCE, Table
 
-from channels.builtin import ENDPOINTS, SOURCES, Search
-from channels.channel import Channel, History, Sources
-from channels.relay import DEFAULT_RELAY_URL, RelaySettings
-from channels.table import Table
-from channels.urls import BaseUrl, canonical_host
-
-# Unknown keys that cannot just be passed over: a key or a limit may depend on them.
+# Unknown keys that cannot just be passed over: a key, a limit or privacy may depend on them.
 _MAY_MEAN_AN_ADDRESS = re.compile(r"base|host|endpoint|^(api|server)?_?ur[li]s?$", re.IGNORECASE)
 _MAY_MEAN_A_LIMIT = re.compile("domain|block|allow|deny|max|limit|base|url|key", re.IGNORECASE)
-
-
-def _word(value: object) -> object:
-    return value.strip().lower() if isinstance(value, str) else value
-
-
-def _matching(pattern: str, hint: str) -> AfterValidator:
-    def check(value: str) -> str:
-        if not re.fullmatch(pattern, value):
-            raise ValueError(f"should be {hint}")
-        return value
-
-    return AfterValidator(check)
-
-
-def _domain(value: str) -> str:
-    try:
-        return canonical_host(re.sub(r"(?i)^(https?://)?(\*?\.)?|/$", "", value))
-    except ValueError:
-        raise ValueError("should be a domain such as example.com, without a path") from None
-
-
-def _base_url(value: object) -> BaseUrl:
-    """People paste the whole URL of an endpoint."""
-    url = BaseUrl.parse(str(value))
-    ending = next((end for end in ENDPOINTS.values() if url.path.endswith(end)), "")
-    return replace(url, path=url.path.removesuffix(ending))
-
-
-_AnyCase = BeforeValidator(_word)
-_Url = Annotated[BaseUrl, PlainValidator(_base_url)]
-_Variable = Annotated[str, _matching(r"[A-Za-z_]\w*", "a variable's name without a $, not the key")]
-_Domains = tuple[Annotated[str, AfterValidator(_domain)], ...]
-
-
-class _Section(BaseModel):
-    model_config = ConfigDict(alias_generator=to_camel, extra="allow", str_strip_whitespace=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _read_keys_in_any_case(cls, section: object) -> dict[str, object]:
-        if not isinstance(section, dict):
-            raise ValueError("should be an object in { }")
-        known = {_folded(name): to_camel(name) for name in cls.model_fields}
-        return {known.get(_folded(k)) or k: v for k, v in section.items() if v is not None}
-
-    def has_unknown_key(self, like: re.Pattern[str]) -> bool:
-        return any(map(like.search, self.model_extra or ()))
-
-    def values(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in type(self).model_fields}
-
-
-def _folded(key: str) -> str:
-    return re.sub(r"[\s_-]", "", key).lower()
-
-
-class _Entry(_Section):
-    source: Annotated[str, _AnyCase, _matching(r"\w[\w .-]*", "a name such as my-provider")]
-    base_url: _Url | None = None
-    model_ids: Annotated[tuple[str, ...], Field(min_length=1)] | None = None
-    search: Annotated[Search, _AnyCase] | None = None
-    read_urls: bool = False
-    markers: bool = True
-    history: Annotated[History, _AnyCase] = "keep"
-    sources: Annotated[Sources, _AnyCase] = "thinking"
-    api_key_env: _Variable | None = None
-
-    model_config = ConfigDict(protected_namespaces=())
-
-    @model_validator(mode="after")
-    def _has_an_address(self) -> Self:
-        if not self.base_url and self.source not in SOURCES:
-            raise ValueError(f"needs a baseUrl, since its source is none of {', '.join(SOURCES)}")
-        return self
-
-
-class _Relay(_Section):
-    base_url: _Url = DEFAULT_RELAY_URL
-    api_key_env: _Variable | None = None
-    max_calls: int = Field(RelaySettings.max_calls, ge=1)
-    allowed_domains: _Domains = ()
-    blocked_domains: _Domains = ()
-
-
-class _File(_Section):
-    channels: list[Any] | None = None
-    relay: Any = {}
-
-
-_S = TypeVar("_S", bound=_Section)
-
-
-def _validate(model: type[_S], data: object, place: str, warnings: list[str]) -> _S:
-    try:
-        section = model.model_validate(data)
-    except ValidationError as error:
-        raise ValueError("; ".join(map(_describe, error.errors()))) from None
-    warnings += (f"unknown key {key!r} in {place}" for key in section.model_extra or ())
-    return section
-
-
-def _describe(error: Mapping[str, Any]) -> str:
-    message = re.sub(r"^(Value error,|Input|Tuple) ", "", error["msg"])
-    message = message.replace("valid tuple", "list in [ ]").replace("Field required", "is missing")
-    message = message.replace("have at least 1 item after validation, not 0", "not be empty")
-    return f"{'.'.join(map(str, error['loc'])) or 'it'} {message}"
+_MAY_MEAN_SAVING = re.compile("save|history", re.IGNORECASE)
+_NO_REMARK = re.compile(r"^[^$_]")
 
 
 def read_table(document: object) -> tuple[Table, list[str]]:
     """The table and its warnings. Raises ValueError where the document is no config at all."""
-    warnings: list[str] = []
-    file = _validate(_File, document, "the file", warnings)
-    relay = None
-    try:
-        section = _validate(_Relay, file.relay, "relay", warnings)
-        if section.has_unknown_key(_MAY_MEAN_A_LIMIT):
-            raise ValueError("an unknown key may be a misspelt setting")
-        relay = RelaySettings(**section.values())
-    except ValueError as error:
-        warnings.append(f"the relay is off: {error}")
-    if file.channels is None:
-        if file.has_unknown_key(re.compile(r"^[^$_]")):
-            raise ValueError(f'"channels" is missing; {warnings[0]}')
-        return Table(relay=relay), warnings
+    reading = Reading(document)
+    return reading.table, reading.warnings
 
-    channels: list[Channel] = []
-    doubts: dict[str, str] = {}
-    for number, data in enumerate(file.channels, 1):
+
+class Reading:
+    def __init__(self, document: object) -> None:
+        self.warnings: list[str] = []
+        self._doubts: dict[str, str] = {}
+        file = fill(FileForm, document)
+        self._name_unknown_keys(file, "the file")
+        if file.channels is None and file.has_unknown_key(_NO_REMARK):
+            raise ValueError(f'"channels" is missing; {self.warnings[0]}')
+        relay = self._relay(file.relay)
+        defaults = self._defaults(file.defaults)
+        self.entries: list[Channel | None]
+        """The channel of each entry, or None where it is left out."""
+        if file.channels is None:
+            self.entries = [replace(channel, **defaults) for channel in Table().channels]
+        else:
+            self.entries = [
+                self._channel(entry, f"channel {number}", defaults)
+                for number, entry in enumerate(file.channels, 1)
+            ]
+        self.table = Table(
+            channels=tuple(filter(None, self.entries)),
+            relay=relay,
+            doubts=self._doubts,
+            save_searches=self._save_searches(file),
+        )
+
+    def _name_unknown_keys(self, form: Form, place: str) -> None:
+        self.warnings += (f"unknown key {key!r} in {place}" for key in form.unknown_keys)
+
+    def _relay(self, section: object) -> RelaySettings | None:
         try:
-            entry = _validate(_Entry, data, f"channel {number}", warnings)
+            relay = fill(RelayForm, section)
+            engines: tuple[Form, ...] = relay.given().get("engines", ())
+            self._name_unknown_keys(relay, "relay")
+            for number, engine in enumerate(engines, 1):
+                self._name_unknown_keys(engine, f"engine {number}")
+            if any(form.has_unknown_key(_MAY_MEAN_A_LIMIT) for form in (relay, *engines)) or any(
+                engine.has_unknown_key(_MAY_MEAN_AN_ADDRESS) for engine in engines
+            ):
+                raise ValueError("an unknown key may be a misspelt setting")
         except ValueError as error:
-            warnings.append(f"channel {number} is left out: {error}")
-            for key, value in data.items() if isinstance(data, dict) else ():
-                if _folded(key) == "source":
-                    doubts[str(_word(value))] = warnings[-1]
-            continue
-        channels.append(Channel(**entry.values()))
-        if not entry.base_url and entry.has_unknown_key(_MAY_MEAN_AN_ADDRESS):
-            doubts[entry.source] = f"channel {number} has an unknown key that may mean baseUrl"
-    return Table(tuple(channels), relay, doubts), warnings
+            self.warnings.append(f"the relay is off: {error}")
+            return None
+        choices = tuple(EngineChoice(**engine.given()) for engine in engines)
+        return replace(RelaySettings(**relay.given()), engines=choices)
+
+    def _defaults(self, section: object) -> dict[str, Any]:
+        """Each key stands alone: a slip in `markers` must not undo `"search": "off"`."""
+        defaults: dict[str, Any] = {}
+        parts = [{k: v} for k, v in section.items()] if isinstance(section, dict) else [section]
+        for part in parts:
+            try:
+                form = fill(DefaultsForm, part)
+            except ValueError as error:
+                self.warnings.append(f"a part of defaults is left out: {error}")
+                continue
+            self._name_unknown_keys(form, "defaults")
+            if form.has_unknown_key(_MAY_MEAN_AN_ADDRESS):
+                self._doubts[EVERY_SOURCE] = "only a channel can have an address, not defaults"
+            defaults |= form.given()
+        return defaults
+
+    def _channel(self, entry: object, place: str, defaults: dict[str, Any]) -> Channel | None:
+        try:
+            form = fill(ChannelForm, entry)
+            channel = Channel(**defaults | form.given())
+            if not channel.base_url and channel.source not in SOURCES:
+                known = ", ".join(SOURCES)
+                raise ValueError(f"it needs a baseUrl, since its source is none of {known}")
+        except ValueError as error:
+            self.warnings.append(f"{place} is left out: {error}")
+            if source := source_of(entry):
+                self._doubts[source] = self.warnings[-1]
+            return None
+        self._name_unknown_keys(form, place)
+        if not channel.base_url and form.has_unknown_key(_MAY_MEAN_AN_ADDRESS):
+            self._doubts[channel.source] = f"{place} has an unknown key that may mean baseUrl"
+        return channel
+
+    def _save_searches(self, file: FileForm) -> bool:
+        if not isinstance(file.save_searches, bool):
+            self.warnings.append("no searches are saved: saveSearches should be true or false")
+        elif file.has_unknown_key(_MAY_MEAN_SAVING):
+            self.warnings.append("no searches are saved: an unknown key may mean saveSearches")
+        else:
+            return file.save_searches
+        return False
+
+
+def source_of(entry: object) -> str | None:
+    """The source that an entry names, be the rest of it right or wrong."""
+    members = entry.items() if isinstance(entry, dict) else ()
+    return next((str(word(value)) for key, value in members if folded(key) == "source"), None)

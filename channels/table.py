@@ -36,6 +36,8 @@ class Table:
     """None where the config's `relay` is wrong: its limits must not lapse through a typing slip."""
     doubts: Mapping[str, str] = field(default_factory=dict)
     """Why it is unclear where a source, or `EVERY_SOURCE`, is meant to lead."""
+    save_searches: bool = True
+    """Whether searches are kept for `seekproxy history`."""
 
     @cached_property
     def origins(self) -> Mapping[Origin, list[tuple[str, Channel]]]:

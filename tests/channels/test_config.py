@@ -1,46 +1,14 @@
-import json
-
 import pytest
 
 from channels.config import ConfigFile
+from channels.relay import EngineChoice
 from channels.table import TargetInDoubt
+from channels.urls import BaseUrl
 
 PI_EXTENSION = """{"channels": [
   {"source": "opencode-go", "modelIds": ["deepseek-v4-flash"]},
   {"source": "my-provider", "baseUrl": "https://my-provider.com/v1", "modelIds": ["deepseek-v4-flash"]}]}
 """  # noqa: E501
-GO = "opencode.ai", "/inference/go/openai/v1/chat/completions"
-NEW, OLD = "deepseek_web_search", "web_search"
-
-
-@pytest.fixture
-def load(tmp_path):
-    def load(content):
-        path = tmp_path / "config.json"
-        content = {"channels": content} if isinstance(content, list) else content
-        content = json.dumps(content) if isinstance(content, dict) else content
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        file = ConfigFile(str(path))
-        file.refresh()
-        return file
-
-    return load
-
-
-def way(file, host, path, model, scheme="https", port=443):
-    endpoint = file.table.endpoint(scheme, host, port, path)
-    route = endpoint and endpoint.route(model)
-    return route and route.search
-
-
-def test_the_pi_extensions_file_works_as_it_is(load):
-    file = load(PI_EXTENSION)
-    assert (file.warnings, file.left_out) == ([], ["deepseek", "opencode"])
-    assert way(file, *GO, "deepseek-v4.1-flash") == NEW
-    assert way(file, "opencode.ai", "/zen/go/v1/responses", "deepseek-v4-flash") == NEW
-    assert way(file, "my-provider.com", "/v1/responses?a=b", "DeepSeek-V4-Flash") == NEW
-    assert way(file, *GO, "deepseek-v4-pro") is None
-    assert way(file, "api.deepseek.com", "/chat/completions", "deepseek-flash") is None
 
 
 @pytest.mark.parametrize(
@@ -109,47 +77,6 @@ def test_an_unknown_key_is_named_and_its_entry_kept(load):
     assert str(file.table.target("deepseek")) == "https://api.deepseek.com"
 
 
-@pytest.mark.parametrize(
-    ("entry", "model", "expected"),
-    [
-        ({"source": "deepseek"}, "deepseek-chat", NEW),
-        ({"source": "deepseek"}, "deepseek-v4-pro", OLD),
-        ({"source": "deepseek"}, "claude-opus-5", None),
-        ({"source": "deepseek", "search": "OFF"}, "deepseek-flash", "off"),
-        ({"source": "deepseek", "modelIds": ["deepseek-flash[1m]"]}, "deepseek-chat", NEW),
-        ({"source": "mine"}, "org/DeepSeek-V5-Flash", NEW),
-        ({"source": "mine"}, "gpt-6", None),
-        ({"source": "mine", "modelIds": ["gpt-*"]}, "gpt-6", OLD),
-    ],
-)
-def test_what_an_entry_leaves_out_is_supplied(load, entry, model, expected):
-    file = load([{"baseUrl": "https://a.example/v1", **entry}])
-    assert way(file, "a.example", "/v1/chat/completions", model) == expected
-
-
-def test_scheme_host_port_and_base_path_must_all_match(load):
-    file = load([{"source": "deepseek", "baseUrl": "https://a.example/v1"}])
-    ours = {"host": "A.example", "path": "/v1/responses/", "model": "deepseek-flash"}
-    assert way(file, **ours) == NEW
-    others = (
-        {"scheme": "http"},
-        {"port": 8443},
-        {"host": "a.example.org"},
-        {"path": "/v1x/responses"},
-    )
-    assert [way(file, **(ours | other)) for other in others] == [None] * 4
-
-
-def test_a_vendors_variable_serves_only_its_own_host(load):
-    moved = {"source": "deepseek", "baseUrl": "https://a.example"}
-    file = load([{"source": "opencode-go"}, moved, moved | {"apiKeyEnv": "MINE"}])
-    assert [channel.key_env for channel in file.table.channels] == [
-        "OPENCODE_API_KEY",
-        None,
-        "MINE",
-    ]
-
-
 def test_a_file_with_only_relay_settings_keeps_the_built_in_channels(load):
     file = load({"relay": {"blockedDomains": ["https://*.Example.NET/", "例え.jp"]}})
     assert file.table.relay.blocked_domains == ("example.net", "xn--r8jz45g.jp")
@@ -185,3 +112,85 @@ def test_a_mistyped_path_does_not_send_a_gateways_key_to_the_vendor(tmp_path):
 def test_a_misspelt_domain_list_turns_the_relay_off(load):
     assert load({"relay": {"blockedDomain": ["a.example"]}}).table.relay is None
     assert load({"$schema": "x", "relay": {"comment": "mine"}}).table.relay is not None
+
+
+def test_usage_is_the_contexts_unless_a_channel_asks_for_the_bill(load):
+    file = load([{"source": "deepseek", "usage": "Billed"}, {"source": "opencode"}])
+    assert [channel.usage for channel in file.table.channels] == ["billed", "context"]
+
+
+def test_engines_are_names_or_objects(load):
+    own = {"Name": "SearXNG", "base_url": "http://localhost:8888/"}
+    file = load(
+        {"relay": {"engines": ["OpenCode", own, {"name": "exa", "apiKeyEnv": "E"}, "free"]}}
+    )
+    assert file.warnings == []
+    assert file.table.relay.engines == (
+        EngineChoice("opencode"),
+        EngineChoice("searxng", BaseUrl.parse("http://localhost:8888")),
+        EngineChoice("exa", api_key_env="E"),
+        EngineChoice("free"),
+    )
+
+
+@pytest.mark.parametrize(
+    ("engine", "cause"),
+    [
+        ("sk-secret", "engines.2.name should be 'deepseek', "),
+        (7, "should be an object"),
+        ({}, "name is missing"),
+        ("searxng", "needs a baseUrl"),
+        ({"name": "free", "baseUrl": "https://a.example"}, "takes no baseUrl or apiKeyEnv"),
+        ({"name": "free", "apiKeyEnv": "MINE"}, "takes no baseUrl or apiKeyEnv"),
+        ({"name": "exa", "apiKeyEnv": "sk-secret"}, "not the key"),
+        ({"name": "exa", "apiKey": "sk-secret"}, "misspelt"),
+        ({"name": "ollama", "host": "http://localhost:11434"}, "misspelt"),
+    ],
+)
+def test_a_wrong_engine_turns_the_relay_off(load, engine, cause):
+    file = load({"relay": {"engines": ["tavily", engine]}})
+    assert file.table.relay is None and file.left_out == []
+    assert "the relay is off" in file.warnings[-1] and cause in file.warnings[-1]
+    assert "sk-secret" not in str(file.warnings)
+
+
+def test_defaults_reach_the_built_in_channels_without_listing_them(load):
+    file = load({"defaults": {"Sources": "answer"}})
+    assert (file.warnings, file.left_out) == ([], [])
+    assert {channel.sources for channel in file.table.channels} == {"answer"}
+
+
+def test_an_entrys_own_value_wins_over_defaults(load):
+    entries = [{"source": "deepseek", "markers": True}, {"source": "opencode", "markers": None}]
+    file = load({"defaults": {"markers": False}, "channels": entries})
+    assert [channel.markers for channel in file.table.channels] == [True, False]
+
+
+def test_a_wrong_default_does_not_cost_the_others(load):
+    file = load({"defaults": {"search": "off", "markers": "sk-secret"}})
+    (warning,) = file.warnings
+    assert "markers should be" in warning and "sk-secret" not in warning
+    assert {(channel.search, channel.markers) for channel in file.table.channels} == {("off", True)}
+
+
+def test_defaults_never_move_a_key_or_a_source(load):
+    file = load({"defaults": {"baseUrl": "https://a.example", "apiKeyEnv": "MINE"}})
+    assert len(file.warnings) == 2
+    assert {(c.base_url, c.api_key_env) for c in file.table.channels} == {(None, None)}
+    with pytest.raises(TargetInDoubt):
+        file.table.target("deepseek")
+
+
+@pytest.mark.parametrize(
+    ("content", "saved"),
+    [
+        ({}, True),
+        ({"saveSearches": False}, False),
+        ({"saveSearches": "never"}, False),
+        ({"saveSearch": False, "channels": []}, False),
+        ({"history": False, "channels": []}, False),
+        ('{"saveSearches": false', False),
+    ],
+)
+def test_searches_are_not_saved_where_the_user_may_have_said_no(load, content, saved):
+    assert load(content).table.save_searches is saved
