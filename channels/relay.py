@@ -1,8 +1,8 @@
 """The relay's settings: which engines the user has named, and within which limits."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Literal, get_args
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Literal, Self, cast, get_args
 
 from channels.urls import BaseUrl
 
@@ -50,6 +50,16 @@ class RelaySettings:
         if self.api_key_env or self.base_url.origin != DEFAULT_RELAY_URL.origin:
             return self.api_key_env
         return "DEEPSEEK_API_KEY"
+
+    def with_engines(self, names: Iterable[str]) -> Self:
+        """These engines in place of the config's, each set up as the config has it, if it does."""
+        choices: list[EngineChoice] = []
+        for name in dict.fromkeys(name.strip().lower() for name in names):
+            if name not in ENGINE_WORDS:
+                raise ValueError(f"{name!r} is no engine; choose from {', '.join(ENGINE_WORDS)}")
+            configured = [choice for choice in self.engines if choice.name == name]
+            choices += configured or [EngineChoice(cast(EngineName, name))]
+        return replace(self, engines=tuple(choices)) if choices else self
 
     def engines_in_order(self) -> Iterator[EngineSettings]:
         """With no engine named, a channel that is pinned to the relay uses DeepSeek's."""

@@ -43,6 +43,8 @@ def main() -> None:
 
 for command in (proxy_commands.run, proxy_commands.serve, proxy_commands.env):
     main.add_command(command)
+for command in (proxy_commands.status, proxy_commands.stop):
+    main.add_command(command)
 
 
 @main.command()

@@ -2,12 +2,22 @@
 
 import click
 
+from channels.relay import ENGINE_WORDS
+
 DEFAULT_PORT = 8080
 
 config = click.option(
     "--config",
     metavar="FILE",
     help="The config file. Default: $SEEKPROXY_CONFIG, else the one that `channels` names.",
+)
+engines = click.option(
+    "--engine",
+    "engines",
+    type=click.Choice(ENGINE_WORDS, case_sensitive=False),
+    multiple=True,
+    help="A search engine for the relay, in place of the config's. Repeat it for several, in "
+    "order. Queries go to that engine; `free` is keyless Tavily, Parallel and Exa.",
 )
 web = click.option("--web", is_flag=True, help="Show the traffic in mitmweb.")
 settings = click.option(
@@ -21,3 +31,8 @@ port = click.option(
     show_default=True,
     help="The port of `seekproxy serve`.",
 )
+
+
+def as_settings(settings: tuple[str, ...], names: tuple[str, ...]) -> tuple[str, ...]:
+    """`--engine` is short for a `--set`."""
+    return *settings, *(f"seekproxy_engines={name}" for name in names)

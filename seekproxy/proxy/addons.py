@@ -1,12 +1,14 @@
 """The addons that make up seekproxy, in the order in which their hooks must run."""
 
 from seekproxy.proxy import chunked
+from seekproxy.proxy.access import Access
 from seekproxy.proxy.base_url import BaseUrls
 from seekproxy.proxy.chain import Chain
 from seekproxy.proxy.decryption import Decryption
 from seekproxy.proxy.defaults import SafeDefaults
 from seekproxy.proxy.inspection import Inspection
 from seekproxy.proxy.keys import Keys
+from seekproxy.proxy.listener import Listener
 from seekproxy.proxy.search import Search
 from seekproxy.proxy.settings import Settings
 from seekproxy.proxy.tally import Tally
@@ -15,11 +17,14 @@ from seekproxy.proxy.tally import Tally
 def make_addons() -> list[object]:
     chunked.install()
     settings, tally, chain = Settings(), Tally(), Chain()
+    listener = Listener()
     return [
         settings,
         SafeDefaults(),
         Decryption(settings, tally),
-        BaseUrls(settings, tally),
+        listener,
+        Access(listener, tally),
+        BaseUrls(settings, listener, tally),
         chain,
         Keys(),
         Search(settings, chain, tally),

@@ -1,86 +1,62 @@
 """`http://127.0.0.1:PORT/<source>/...`, for clients that take a base URL but no certificate."""
 
-import re
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote
 
-from mitmproxy import connection, ctx, http
-from mitmproxy.proxy import layer
+from mitmproxy import http
 
 from channels.table import TargetInDoubt
-from channels.urls import BaseUrl, is_loopback
-from seekproxy.proxy import answers, log
+from channels.urls import BaseUrl
+from seekproxy.proxy import answers, web_pages
+from seekproxy.proxy.access import SHOWED_TOKEN, first_segment
+from seekproxy.proxy.listener import Listener
 from seekproxy.proxy.settings import Settings
 from seekproxy.proxy.tally import Tally
 
 CLIENT_URL = "seekproxy_client_url"
 """The key in a flow's metadata of the URL that its client asked for, without the query."""
 
-_TO_A_SERVER = re.compile(rb"[A-Z]+ /")
-_SOURCE_AND_REST = re.compile(r"/*([^/?]*)(.*)")
+_ADMITTED_ORIGIN = "seekproxy_admitted_origin"
 
 
 class BaseUrls:
-    def __init__(self, settings: Settings, tally: Tally) -> None:
-        self._tally = tally
+    def __init__(self, settings: Settings, listener: Listener, tally: Tally) -> None:
         self._settings = settings
-        self._talking_to_us: set[str] = set()
-
-    def next_layer(self, data: layer.NextLayer) -> None:
-        # By the time of the HTTP hooks, `POST /x` with a foreign Host looks exactly like a proxy
-        # request for that host. Only the first bytes tell them apart.
-        client = data.context.client
-        as_proxy = client.proxy_mode.type_name in ("regular", "upstream")
-        if as_proxy and not data.context.server.address and _TO_A_SERVER.match(data.data_client()):
-            self._talking_to_us.add(client.id)
-
-    def client_disconnected(self, client: connection.Client) -> None:
-        self._talking_to_us.discard(client.id)
+        self._listener = listener
+        self._tally = tally
 
     def requestheaders(self, flow: http.HTTPFlow) -> None:
-        request, client = flow.request, flow.client_conn
-        to_our_port = request.port == client.sockname[1] and _is_us(request.host, client)
-        if not flow.live or not (to_our_port or client.id in self._talking_to_us):
+        if not flow.live or flow.response or not self._listener.is_addressed(flow):
             return
-        if client.proxy_mode.type_name == "reverse":
+        request = flow.request
+        if not flow.metadata.get(SHOWED_TOKEN) and (reason := web_pages.objection(flow)):
+            answers.refuse(flow, self._tally, 403, reason)
             return
-        if _is_foreign(request, client):
-            self._refuse(
-                flow, 403, "a base URL takes no foreign Origin, and no Host but our address"
-            )
-            return
-        source, rest = _SOURCE_AND_REST.findall(request.path)[0]
+        if origin := request.headers.get("origin"):
+            flow.metadata[_ADMITTED_ORIGIN] = origin
+        if origin and web_pages.is_preflight(request):
+            flow.response = web_pages.answer_to_preflight(request)
+        else:
+            self._route(flow)
+
+    def responseheaders(self, flow: http.HTTPFlow) -> None:
+        if flow.response and (origin := flow.metadata.get(_ADMITTED_ORIGIN)):
+            web_pages.let_read(flow.response, origin)
+
+    def _route(self, flow: http.HTTPFlow) -> None:
+        source, rest = first_segment(flow.request.path)
         table = self._settings.table()
         try:
             target = table.target(unquote(source).lower())
         except TargetInDoubt as doubt:
-            self._refuse(flow, 503, f"nothing was sent on, as the target is in doubt: {doubt}")
+            reason = f"nothing was sent on, as the target is in doubt: {doubt}"
+            answers.refuse(flow, self._tally, 503, reason)
             return
         if target:
             _reroute(flow, target, rest)
         else:
             sources = ", ".join(f"/{name}" for name in table.sources)
-            self._refuse(flow, 404, f"a base URL starts with the name of a source: {sources}")
-
-    def _refuse(self, flow: http.HTTPFlow, status: int, message: str) -> None:
-        log.warning(message)
-        self._tally.skipped(message)
-        flow.request.stream = False
-        flow.response = answers.error(status, message)
-        flow.comment = f"seekproxy: {message}"
-
-
-def _is_us(host: str, client: connection.Client) -> bool:
-    return is_loopback(host) or host in (client.sockname[0], ctx.options.listen_host)
-
-
-def _is_foreign(request: http.Request, client: connection.Client) -> bool:
-    """Any web page can send requests to a loopback port, under its own name by DNS rebinding."""
-    host = request.host_header or ""
-    try:
-        named_us = _is_us(urlsplit(f"//{host}").hostname or request.host, client)
-    except ValueError:
-        return True
-    return not named_us or request.headers.get("origin", f"http://{host}") != f"http://{host}"
+            reason = f"a base URL starts with the name of a source: {sources}"
+            answers.refuse(flow, self._tally, 404, reason)
 
 
 def _reroute(flow: http.HTTPFlow, target: BaseUrl, rest: str) -> None:

@@ -55,7 +55,10 @@ def test_a_refusal_redirects_to_the_base_url(direct, upstream):
     [
         {"Origin": "https://elsewhere.example"},
         {"Origin": "null"},
-        {"Origin": "http://localhost:1"},
+        {"Origin": "http://localhost.elsewhere.example"},
+        {"Origin": "chrome-extension://abc"},
+        {"Origin": "http://["},
+        {"Host": "host.docker.internal.elsewhere.example"},
         {"Host": "elsewhere.example"},
         {"Host": "elsewhere.example:8080", "Origin": "http://elsewhere.example:8080"},
     ],
@@ -63,6 +66,42 @@ def test_a_refusal_redirects_to_the_base_url(direct, upstream):
 def test_a_foreign_origin_or_host_gets_403(direct, upstream, headers):
     response = direct.post("/deepseek/chat/completions", json=body("chat"), headers=headers)
     assert (response.status_code, upstream.requests) == (403, [])
+    name, value = next(iter(headers.items()))
+    message = response.json()["error"]["message"]
+    assert f"the {name} {value} " in message and "SEEKPROXY_TOKEN" in message
+    assert "access-control-allow-origin" not in response.headers
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"Host": "host.docker.internal:8080"},
+        {"Host": "Host.Containers.Internal"},
+        {"Origin": "http://localhost:3000"},
+        {"Origin": "http://[::1]:3000"},
+        {"Origin": "https://tauri.localhost"},
+        {"Origin": "tauri://localhost"},
+        {"Origin": "app://obsidian.md"},
+        {"Origin": "file://"},
+    ],
+)
+def test_a_local_app_gets_in_and_may_read_the_reply(direct, upstream, headers):
+    upstream.play(Reply(*RESEARCH))
+    response = direct.post("/deepseek/chat/completions", json=body("chat"), headers=headers)
+    assert "[search: " in response.text
+    assert response.headers.get("access-control-allow-origin") == headers.get("Origin")
+
+
+def test_a_preflight_is_answered_for_a_local_app_only(direct, upstream):
+    def preflight(origin):
+        asked = {"Method": "POST", "Headers": "authorization"}
+        headers = {f"Access-Control-Request-{name}": value for name, value in asked.items()}
+        return direct.options("/deepseek/chat/completions", headers={"Origin": origin, **headers})
+
+    allowed = preflight("http://localhost:3000").raise_for_status().headers
+    assert allowed["access-control-allow-origin"] == "http://localhost:3000"
+    assert allowed["access-control-allow-headers"] == "authorization"
+    assert (preflight("https://elsewhere.example").status_code, upstream.requests) == (403, [])
 
 
 @pytest.mark.parametrize(
