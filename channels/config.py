@@ -43,23 +43,20 @@ class ConfigFile:
 
     def _read(self) -> list[str]:
         try:
-            document = json.loads(self.path.read_bytes())
-            # Importing pydantic takes time and memory that a user without a file need not pay.
-            from channels.schema import read_table
+            text = decode(self.path.read_bytes())
+            # These take time and memory to import, which a user without a file need not pay.
+            from channels import jsonc
+            from channels.schema import Reading
 
-            self.table, warnings = read_table(document)
+            reading = Reading(jsonc.parse(text))
         except FileNotFoundError:
             return self._missing()
-        except json.JSONDecodeError as error:
-            return self._broken(f"line {error.lineno}, column {error.colno}: {_cause(error)}")
-        except UnicodeDecodeError:
-            return self._broken("it is not saved as UTF-8")
         except OSError as error:
             return self._broken(str(error.strerror))
         except (ValueError, RecursionError) as error:
             return self._broken(str(error))
-        self._ever_good = True
-        return warnings
+        self.table, self._ever_good = reading.table, True
+        return reading.warnings
 
     def _missing(self) -> list[str]:
         # A gateway's key must not go to the vendor because a path was mistyped, or because an
@@ -78,18 +75,8 @@ class ConfigFile:
         return [f"{cause}; using the {'last good' if self._ever_good else 'built-in'} channels"]
 
 
-def _cause(error: json.JSONDecodeError) -> str:
-    before, after = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
-    if not error.doc.strip():
-        return "the file is empty"
-    if after.startswith(("//", "/*", "#")):
-        return "JSON has no comments"
-    if after.startswith(("'", "\N{LEFT DOUBLE QUOTATION MARK}")):
-        return 'JSON needs straight double quotes (")'
-    if after.startswith(("\N{FULLWIDTH COMMA}", "\N{FULLWIDTH COLON}")):
-        return "JSON needs an ASCII comma or colon here, not a full-width one"
-    if after.startswith("```"):
-        return "a Markdown fence is no part of JSON"
-    if before.endswith(",") and after.startswith(("]", "}")):
-        return "JSON allows no trailing comma"
-    return error.msg
+def decode(content: bytes) -> str:
+    try:
+        return content.decode(json.detect_encoding(content))
+    except UnicodeDecodeError:
+        raise ValueError("it is not saved as UTF-8") from None

@@ -26,6 +26,7 @@ from channels.builtin import ENDPOINTS
 from channels.channel import Channel
 from channels.relay import FREE, EngineChoice, RelaySettings
 from channels.spelling import folded, key_of
+from channels.table import Table
 from channels.urls import BaseUrl, canonical_host
 
 
@@ -39,8 +40,15 @@ class Form(BaseModel):
     def _read_keys_in_any_case(cls, section: object) -> dict[str, object]:
         if not isinstance(section, dict):
             raise ValueError("should be an object in { }")
-        known = {folded(name): key_of(name) for name in cls.model_fields}
-        return {known.get(folded(k)) or k: v for k, v in section.items() if v is not None}
+        return {cls.spelling_of(k) or k: v for k, v in section.items() if v is not None}
+
+    @classmethod
+    def known_keys(cls) -> list[str]:
+        return list(map(key_of, cls.model_fields))
+
+    @classmethod
+    def spelling_of(cls, key: str) -> str | None:
+        return next((known for known in cls.known_keys() if folded(known) == folded(key)), None)
 
     @property
     def unknown_keys(self) -> list[str]:
@@ -164,10 +172,14 @@ DefaultsForm = _form_of(Channel, without=("source", "base_url", "api_key_env"))
 RelayForm = _form_of(RelaySettings, engines=_list_of_engines(_form_of(EngineChoice)))
 
 
+class TopLevelForm(Form):
+    save_searches: bool = Table.save_searches
+
+
 class FileForm(Form):
     """Its parts are read one by one, so that a mistake costs only the part that has it."""
 
     channels: list[Any] | None = None
     defaults: Any = {}
     relay: Any = {}
-    save_searches: Any = True
+    save_searches: Any = None

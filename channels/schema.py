@@ -6,7 +6,16 @@ from typing import Any
 
 from channels.builtin import SOURCES
 from channels.channel import Channel
-from channels.forms import ChannelForm, DefaultsForm, FileForm, Form, RelayForm, fill, word
+from channels.forms import (
+    ChannelForm,
+    DefaultsForm,
+    FileForm,
+    Form,
+    RelayForm,
+    TopLevelForm,
+    fill,
+    word,
+)
 from channels.relay import EngineChoice, RelaySettings
 from channels.spelling import folded
 from channels.table import EVERY_SOURCE, Table
@@ -18,13 +27,9 @@ _MAY_MEAN_SAVING = re.compile("save|history", re.IGNORECASE)
 _NO_REMARK = re.compile(r"^[^$_]")
 
 
-def read_table(document: object) -> tuple[Table, list[str]]:
-    """The table and its warnings. Raises ValueError where the document is no config at all."""
-    reading = Reading(document)
-    return reading.table, reading.warnings
-
-
 class Reading:
+    """A table and its warnings. Raises ValueError where the document is no config at all."""
+
     def __init__(self, document: object) -> None:
         self.warnings: list[str] = []
         self._doubts: dict[str, str] = {}
@@ -104,13 +109,13 @@ class Reading:
         return channel
 
     def _save_searches(self, file: FileForm) -> bool:
-        if not isinstance(file.save_searches, bool):
-            self.warnings.append("no searches are saved: saveSearches should be true or false")
-        elif file.has_unknown_key(_MAY_MEAN_SAVING):
-            self.warnings.append("no searches are saved: an unknown key may mean saveSearches")
-        else:
-            return file.save_searches
-        return False
+        try:
+            if file.has_unknown_key(_MAY_MEAN_SAVING):
+                raise ValueError("an unknown key may mean saveSearches")
+            return fill(TopLevelForm, {"saveSearches": file.save_searches}).save_searches
+        except ValueError as error:
+            self.warnings.append(f"no searches are saved: {error}")
+            return False
 
 
 def source_of(entry: object) -> str | None:

@@ -1,7 +1,8 @@
 import pytest
 
+from channels.channel import Channel
 from channels.config import ConfigFile
-from channels.relay import EngineChoice
+from channels.relay import EngineChoice, EngineSettings, RelaySettings
 from channels.table import TargetInDoubt
 from channels.urls import BaseUrl
 
@@ -16,6 +17,7 @@ PI_EXTENSION = """{"channels": [
     [
         PI_EXTENSION.replace("\n", "\r\n").encode("utf-8-sig"),
         PI_EXTENSION.encode("utf-16"),
+        "// mine\n" + PI_EXTENSION.replace("]}]}", "], /* ]} */ },],}"),
         PI_EXTENSION.replace("https://my-provider.com/v1", " HTTPS://My-Provider.com:443/v1/"),
         PI_EXTENSION.replace("/v1", "/v1/chat/completions"),
         PI_EXTENSION.replace("baseUrl", "baseURL").replace("modelIds", "model_ids"),
@@ -30,9 +32,11 @@ def test_a_file_as_people_save_it_gives_the_same_table(load, content):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ('{"channels": [\n{"source": "deepseek"},\n]}', "trailing comma"),
-        ('{\n// mine\n"channels": []}', "line 2, column 1: JSON has no comments"),
-        ("{'channels': []}", "double quotes"),
+        ('{"channels": [\n{"source": "deepseek"}\n{}]}', "line 3, column 1: a comma"),
+        ('{\n# mine\n"channels": []}', "line 2, column 1: a comment starts with //"),
+        ("{\u201cchannels\u201d: []}", "double quotes"),
+        ('{"channels": [', "ends too soon"),
+        pytest.param("[" * 5000, "recursion", id="deep"),
         ('{"channels"\N{FULLWIDTH COLON}[]}', "full-width"),
         ("```json\n{}\n```", "Markdown fence"),
         ("", "empty"),
@@ -194,3 +198,21 @@ def test_defaults_never_move_a_key_or_a_source(load):
 )
 def test_searches_are_not_saved_where_the_user_may_have_said_no(load, content, saved):
     assert load(content).table.save_searches is saved
+
+
+def test_a_file_of_the_first_version_means_what_it_meant(load):
+    file = load("""{"$schema": "x", "channels": [
+      {"source": "deepseek", "sources": "answer", "readUrls": "true", "search": null},
+      {"source": "mine", "baseUrl": "https:\\/\\/a.example/v1", "modelIds": ["a//b", "/*"],
+       "search": "relay", "markers": false, "history": "strip", "apiKeyEnv": "MINE"}],
+     "relay": {"baseUrl": "https://b.example", "apiKeyEnv": "RELAY", "maxCalls": 3.0,
+       "allowedDomains": ["a.example"], "blockedDomains": ["b.a.example"]}}""")
+    a, b = BaseUrl.parse("https://a.example/v1"), BaseUrl.parse("https://b.example")
+    own = {"search": "relay", "markers": False, "history": "strip", "api_key_env": "MINE"}
+    assert file.warnings == [f"{file.path}: unknown key '$schema' in the file"]
+    assert file.table.channels == (
+        Channel("deepseek", sources="answer", read_urls=True),
+        Channel("mine", base_url=a, model_ids=("a//b", "/*"), **own),
+    )
+    assert file.table.relay == RelaySettings(b, "RELAY", 3, ("a.example",), ("b.a.example",))
+    assert list(file.table.relay.engines_in_order()) == [EngineSettings("deepseek", b, "RELAY")]
