@@ -1,8 +1,9 @@
-"""What `seekproxy run` says when its tool has ended."""
+"""What `run` says when its tool has ended, and `serve` when it stops."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from channels.table import Table
+from seekproxy.cli.wording import counted, tokens
 from seekproxy.proxy.tally import Tally
 
 _MOST_LISTED = 5
@@ -13,9 +14,8 @@ def summary(tally: Tally | None, table: Table) -> Iterator[str]:
         yield "the proxy stopped before the tool did; its log may say why"
         return
     if tally.requests:
-        yield _totals(tally)
-        yield from (f"{count} skipped: {reason}" for reason, count in _commonest(tally.skips))
-        yield from (f"{count} failed: {error}" for error, count in _commonest(tally.errors))
+        yield from _totals(tally)
+        yield from _troubles(tally)
     else:
         yield "no request came through on a channel, so nothing was searched"
     if tally.distrusted_for:
@@ -23,26 +23,64 @@ def summary(tally: Tally | None, table: Table) -> Iterator[str]:
         yield f"a client rejected our certificate for {hosts}; it may have CA settings of its own"
     elif not tally.requests:
         if tally.other_hosts:
-            yield f"the tool talked to: {', '.join(h for h, _ in _commonest(tally.other_hosts))}"
+            yield f"the tool talked to: {', '.join(_commonest(tally.other_hosts))}"
         else:
             yield "the tool made no request, ignores HTTPS_PROXY, or uses a background process"
         hosts = ", ".join(dict.fromkeys(host for _, host, _ in table.origins)) or "no host"
         yield f"channels are on: {hosts} (see `seekproxy channels`)"
+    if _an_engine_would_help(tally, table):
+        yield (
+            "no search was seen, and no way in use is known to be reliable: try `--engine free`, "
+            "which sends the queries to Tavily, Parallel or Exa"
+        )
 
 
-def _totals(tally: Tally) -> str:
-    parts = [_counted(tally.searches, "search", "searches")]
+def sources_to_add(
+    tally: Tally, table: Table, source_at: Callable[[str], str | None]
+) -> Iterator[str]:
+    """Advice for each known source that the tool talked to while it was off."""
+    hosts = {source_at(host): host for host in tally.other_hosts}
+    for source, host in hosts.items():
+        if source and source not in table.sources:
+            yield f"search is off on {host}; `seekproxy config add {source}` turns it on"
+
+
+def _totals(tally: Tally) -> Iterator[str]:
+    requests = counted(tally.requests, "request")
+    parts = [f"{requests} ({tally.offered} offered search, {tally.searched} searched)"]
+    parts.append(counted(tally.searches, "search", "searches"))
     if tally.pages:
-        parts.append(_counted(tally.pages, "page read", "page reads"))
+        parts.append(counted(tally.pages, "page read"))
     if tally.paid_calls:
-        parts.append(_counted(tally.paid_calls, "paid relay call", "paid relay calls"))
-    requests = _counted(tally.requests, "request", "requests")
-    return f"{requests} ({tally.with_search} with search), {', '.join(parts)}"
+        parts.append(counted(tally.paid_calls, "paid call"))
+    yield ", ".join(parts)
+    if tally.input_tokens or tally.output_tokens:
+        billed = tokens(tally.input_tokens, tally.cached_tokens, tally.output_tokens)
+        yield f"tokens as billed: {billed}"
 
 
-def _counted(count: int, one: str, many: str) -> str:
-    return f"{count} {one if count == 1 else many}"
+def _troubles(tally: Tally) -> Iterator[str]:
+    yield from _listed(tally.doubtful_ways, "offered search in a doubtful way:")
+    yield from _listed(tally.refusals, "refused:")
+    yield from _listed(tally.skips, "skipped:")
+    yield from _listed(tally.errors, "failed:")
+    yield from _listed(tally.failed_calls, "of the model's web calls failed:")
 
 
-def _commonest(counts: dict[str, int]) -> list[tuple[str, int]]:
-    return sorted(counts.items(), key=lambda pair: -pair[1])[:_MOST_LISTED]
+def _listed(counts: dict[str, int], what: str) -> Iterator[str]:
+    commonest = _commonest(counts)
+    yield from (f"{count} {what} {kind}" for kind, count in commonest.items())
+    if others := sum(counts.values()) - sum(commonest.values()):
+        yield f"{others} more {what} see the log"
+
+
+def _commonest(counts: dict[str, int]) -> dict[str, int]:
+    return dict(sorted(counts.items(), key=lambda pair: -pair[1])[:_MOST_LISTED])
+
+
+def _an_engine_would_help(tally: Tally, table: Table) -> bool:
+    only_doubtful = sum(tally.doubtful_ways.values()) == tally.offered
+    # The relay joins no channel whose way is pinned.
+    unpinned = any(c.source in tally.doubtful_sources and not c.search for c in table.channels)
+    no_engines = table.relay is not None and not table.relay.engines
+    return only_doubtful and not tally.searched and unpinned and no_engines

@@ -1,6 +1,12 @@
-"""What has happened since the proxy started. The launcher's summary and `doctor` read it."""
+"""What has happened since the proxy started. The summary and `doctor` read it.
+
+It goes from the proxy to the launcher as JSON, so it holds plain values only.
+"""
 
 from dataclasses import dataclass, field
+from typing import Any
+
+from markers.record import Attempt, Record
 
 _MAX_KINDS = 50
 
@@ -8,19 +14,76 @@ _MAX_KINDS = 50
 @dataclass
 class Tally:
     requests: int = 0
-    with_search: int = 0
+    offered: int = 0
+    """Requests in which the model was offered search."""
+    searched: int = 0
+    """Requests in which a web call of the model's succeeded."""
     searches: int = 0
     pages: int = 0
     paid_calls: int = 0
+    input_tokens: int = 0
+    """As billed, with the cached ones."""
+    cached_tokens: int = 0
+    output_tokens: int = 0
+    doubtful_ways: dict[str, int] = field(default_factory=dict)
+    """The offers that were made in a patchy or unverified way."""
+    doubtful_sources: dict[str, int] = field(default_factory=dict)
+    refusals: dict[str, int] = field(default_factory=dict)
+    failed_calls: dict[str, int] = field(default_factory=dict)
     skips: dict[str, int] = field(default_factory=dict)
     errors: dict[str, int] = field(default_factory=dict)
     other_hosts: dict[str, int] = field(default_factory=dict)
     distrusted_for: dict[str, int] = field(default_factory=dict)
+    latest: dict[str, Any] | None = None
+    """The record of the exchange that ended last."""
     latest_markers: list[str] = field(default_factory=list)
     """Those of the latest request, taken from upstream's events and never from its words."""
     latest_error: str | None = None
 
+    @property
+    def with_search(self) -> int:
+        return self.offered
+
+    @with_search.setter
+    def with_search(self, count: int) -> None:
+        self.offered = count
+
+    def add(self, record: Record) -> None:
+        """Count an exchange that has ended."""
+        self.latest = record.to_builtins()
+        self.requests += 1
+        if record.skipped:
+            self.count(self.skips, record.skipped)
+        if failure := record.error or _bare_status(record):
+            self.count(self.errors, failure)
+        for attempt in record.attempts:
+            self._add_attempt(attempt, record.source)
+        for call in record.calls:
+            if call.failure:
+                self.count(self.failed_calls, call.failure)
+            elif call.kind in ("search", "image_search"):
+                self.searches += 1
+            else:
+                self.pages += 1
+        self.searched += any(not call.failure for call in record.calls)
+        self.paid_calls += record.paid_calls
+        if record.billed:
+            self.input_tokens += record.billed.input
+            self.cached_tokens += record.billed.cached
+            self.output_tokens += record.billed.output
+
+    def _add_attempt(self, attempt: Attempt, source: str) -> None:
+        if attempt.outcome == "refused":
+            cause = attempt.reason or f"status {attempt.status}"
+            self.count(self.refusals, f"{attempt.way} on {source}: {cause}")
+        elif attempt.outcome == "used":
+            self.offered += 1
+            if attempt.trust != "reliable":
+                self.count(self.doubtful_ways, f"{attempt.way} on {source} is {attempt.trust}")
+                self.count(self.doubtful_sources, source)
+
     def skipped(self, reason: str) -> None:
+        """Count a request that was turned away before it had a record."""
         self.requests += 1
         self.count(self.skips, reason)
 
@@ -30,3 +93,8 @@ class Tally:
             kind = "others"
         counts[kind] = counts.get(kind, 0) + 1
         return counts[kind]
+
+
+def _bare_status(record: Record) -> str | None:
+    failed = record.status is not None and record.status >= 400
+    return f"{record.source} answered with status {record.status}" if failed else None

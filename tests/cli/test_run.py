@@ -68,7 +68,7 @@ def test_a_script_searches_and_the_summary_says_what_happened(seekproxy, upstrea
     assert "[search: 北京天气 | weather]" in done.stdout and "seekproxy" not in done.stdout
     *summary, log = done.stderr.splitlines()
     assert summary == [
-        "seekproxy: 2 requests (1 with search), 1 search, 1 page read",
+        "seekproxy: 2 requests (1 offered search, 0 searched), 1 search, 1 page read",
         "seekproxy: 1 skipped: it has a seed",
     ]
     text = Path(log.removeprefix("seekproxy: log: ")).read_text()
@@ -163,7 +163,7 @@ def test_loopback_goes_through_the_proxy_when_a_channel_lives_there(seekproxy, u
     (tmp_path / "c.json").write_text(json.dumps(config))
     script = ASK.replace("https://api.deepseek.com", upstream.url)
     done = seekproxy(*python(script), SEEKPROXY_CONFIG="c.json", no_proxy="127.0.0.0/8")
-    assert "2 requests (1 with search)" in done.stderr
+    assert "2 requests (1 offered search" in done.stderr
 
 
 def test_an_outer_proxy_is_chained_to_with_its_credentials(seekproxy, upstream, tmp_path):
@@ -181,7 +181,7 @@ def test_a_channel_in_no_proxy_keeps_its_search_and_goes_direct(seekproxy, upstr
     script = ASK.replace("https://api.deepseek.com", base)
     for no_proxy in ("127.1", "corp.example"):
         done = seekproxy(*python(script), SEEKPROXY_CONFIG="c.json", NO_PROXY=no_proxy)
-        assert "1 with search" in done.stderr
+        assert "1 offered search" in done.stderr
     assert [sent.target.startswith("/") for sent in upstream.requests] == [True, True, False, False]
 
 
@@ -238,13 +238,13 @@ def test_env_speaks_powershell(seekproxy, tmp_path):
 def test_mitmproxys_own_config_file_has_no_say(seekproxy, tmp_path):
     (tmp_path / ".mitmproxy").mkdir()
     (tmp_path / ".mitmproxy/config.yaml").write_text("scripts: []\nproxyauth: me:secret\n")
-    assert "1 with search" in seekproxy(*python(ASK)).stderr
+    assert "1 offered search" in seekproxy(*python(ASK)).stderr
 
 
 def test_a_nested_run_chains_to_the_users_proxy_and_not_to_ours(seekproxy, upstream):
     done = seekproxy("run", "seekproxy", *python(ASK))
     inner, outer = (line for line in done.stderr.splitlines() if "request" in line[:25])
-    assert "1 with search" in inner and "no request came through" in outer
+    assert "1 offered search" in inner and "no request came through" in outer
 
 
 def test_env_prints_no_password(seekproxy):

@@ -137,7 +137,7 @@ def test_pi(client, upstream, tmp_path, model):
 
     shown, done = pi(client, model, *tools, "-p", "q")
     assert_in_order(shown, *CHAIN, "<bash><find>", ANSWER)
-    assert "2 requests (2 with search), 1 search, 1 page read" in done.stderr
+    assert "2 requests (2 offered" in done.stderr and "), 1 search, 1 page read" in done.stderr
     assert_tool_loop(upstream)
 
     assert pi(client, model, *tools, "-c", "-p", "more")[0] == "AGAIN"
@@ -206,7 +206,7 @@ def test_the_relay_on_opencode_go(client, upstream, tmp_path, key, name):
     model = "opencode-go/deepseek-v4.1-flash"
     done = opencode(client, model) if name == "opencode" else pi(client, model, "-p", "q")[1]
     assert_in_order(done.stdout, "[search: 北京天气]", ANSWER)
-    assert "1 paid relay call" in done.stderr
+    assert "1 paid call" in done.stderr
     last = main_requests(upstream)[2]
     assert "TOOL-42" in last and "RELAY-RESULT" in last
     assert {sent.key for sent in upstream.web_requests} == {key}
