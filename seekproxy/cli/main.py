@@ -5,7 +5,7 @@ import sys
 import click
 
 from seekproxy import ADDON
-from seekproxy.cli import config_commands, options, proxy_commands
+from seekproxy.cli import config_commands, history_command, options, proxy_commands
 from seekproxy.cli.terminal import load_config
 
 
@@ -44,6 +44,7 @@ def main() -> None:
 for command in (proxy_commands.run, proxy_commands.serve, proxy_commands.env):
     main.add_command(command)
 main.add_command(config_commands.group)
+main.add_command(history_command.history)
 for command in (proxy_commands.status, proxy_commands.stop):
     main.add_command(command)
 

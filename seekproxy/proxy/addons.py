@@ -6,6 +6,7 @@ from seekproxy.proxy.base_url import BaseUrls
 from seekproxy.proxy.chain import Chain
 from seekproxy.proxy.decryption import Decryption
 from seekproxy.proxy.defaults import SafeDefaults
+from seekproxy.proxy.history import History
 from seekproxy.proxy.inspection import Inspection
 from seekproxy.proxy.keys import Keys
 from seekproxy.proxy.listener import Listener
@@ -28,5 +29,6 @@ def make_addons() -> list[object]:
         chain,
         Keys(),
         Search(settings, chain, tally),
+        History(settings),
         Inspection(),
     ]
