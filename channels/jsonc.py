@@ -23,6 +23,7 @@ _REST_OF_LINE = re.compile(rf"(?:[ \t]*(?:{_COMMENT}))*", re.DOTALL)
 _BARE_KEY = re.compile(r"[^\s:/]+")
 _BLANKS = re.compile(r"[ \t]*")
 _LINE_END = re.compile(r"[ \t]*\r?\n")
+_NO_KEY = re.compile(r"""(\{\s*[^\s\w$"'}/]|,\s*[,:;])\Z""")
 _STRAYS = {
     "#": "a comment starts with //",
     "`": "a Markdown fence is no part of JSON",
@@ -38,7 +39,7 @@ def parse(text: str) -> Any:
     value, error, position = json5.parse(text)
     if error:
         # Where it expects a key, the library stops one character past the wrong one.
-        if text[position - 1 : position] in _STRAYS:
+        if text[position - 1 : position] in _STRAYS or _NO_KEY.search(text, 0, position):
             position -= 1
         line, column = text.count("\n", 0, position) + 1, position - text.rfind("\n", 0, position)
         raise ValueError(f"line {line}, column {column}: {_cause(text, position)}")

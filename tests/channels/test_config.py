@@ -35,6 +35,8 @@ def test_a_file_as_people_save_it_gives_the_same_table(load, content):
         ('{"channels": [\n{"source": "deepseek"}\n{}]}', "line 3, column 1: a comma"),
         ('{\n# mine\n"channels": []}', "line 2, column 1: a comment starts with //"),
         ("{\u201cchannels\u201d: []}", "double quotes"),
+        ('{"channels": [],,}', "line 1, column 17"),
+        ("{ ]}", "line 1, column 3"),
         ('{"channels": [', "ends too soon"),
         pytest.param("[" * 5000, "recursion", id="deep"),
         ('{"channels"\N{FULLWIDTH COLON}[]}', "full-width"),
