@@ -1,16 +1,19 @@
 """A script as a Chat reply."""
 
-from tests.simulator.script import FAILURE, SOURCES, Call, Say, Think, encode, new_id, runs, tokens
+from tests.simulator.script import FAILURE, Call, Say, Think, billed, encode, new_id, runs, tokens
 
-USAGE = {
-    "prompt_tokens": 100,
-    "completion_tokens": 20,
-    "total_tokens": 120,
-    "prompt_tokens_details": {"cached_tokens": 64},
-    "completion_tokens_details": {"reasoning_tokens": 7},
-    "prompt_cache_hit_tokens": 64,
-    "prompt_cache_miss_tokens": 36,
-}
+
+def usage(steps=(), context=100):
+    prompt, cached = billed(steps, context)
+    return {
+        "prompt_tokens": prompt,
+        "completion_tokens": 20,
+        "total_tokens": prompt + 20,
+        "prompt_tokens_details": {"cached_tokens": cached},
+        "completion_tokens_details": {"reasoning_tokens": 7},
+        "prompt_cache_hit_tokens": cached,
+        "prompt_cache_miss_tokens": prompt - cached,
+    }
 
 
 def _started(web, index):
@@ -24,7 +27,7 @@ def _started(web, index):
 
 
 def _completed(web, index):
-    result = {"error": {"code": web.error}} if web.error else {"sources": SOURCES}
+    result = {"error": {"code": web.error}} if web.error else {"sources": web.sources}
     return {
         "index": index,
         "id": web.id,
@@ -69,22 +72,22 @@ def _envelope(request, kind):
     return {"id": new_id("chat"), "object": kind, "created": 1798000000, "model": request["model"]}
 
 
-def whole(request, steps, ending, tool):
+def whole(request, steps, ending, tool, context=100):
     envelope = _envelope(request, "chat.completion")
     if ending == "error":
         return {**envelope, "choices": [], "error": {"message": FAILURE}}
     message = _message(steps)
     reason = _finish_reason(message, ending)
     choice = {"index": 0, "message": message, "logprobs": None, "finish_reason": reason}
-    return {**envelope, "choices": [choice], "usage": USAGE}
+    return {**envelope, "choices": [choice], "usage": usage(steps, context)}
 
 
-def stream(request, steps, ending, tool):
+def stream(request, steps, ending, tool, context=100):
     envelope, chunks = _envelope(request, "chat.completion.chunk"), []
 
-    def send(delta, usage=None, **more):
+    def send(delta, counts=None, **more):
         choice = {"index": 0, "delta": delta, "logprobs": None, "finish_reason": None, **more}
-        chunks.append({**envelope, "choices": [choice], "usage": usage})
+        chunks.append({**envelope, "choices": [choice], "usage": counts})
 
     send({"role": "assistant", "content": ""})
     calls = 0
@@ -113,6 +116,10 @@ def stream(request, steps, ending, tool):
     else:
         message = _message(steps)
         last = {key: message[key] for key in ("annotations", "server_tool_calls") if key in message}
-        send({"content": "", **last}, USAGE, finish_reason=_finish_reason(message, ending))
+        send(
+            {"content": "", **last},
+            usage(steps, context),
+            finish_reason=_finish_reason(message, ending),
+        )
     frames = [b"data: %b\n\n" % encode(chunk) for chunk in chunks]
     return frames if ending == "error" else [*frames, b"data: [DONE]\n\n"]

@@ -2,10 +2,29 @@
 
 import json
 
-from tests.simulator.script import FAILURE, Call, Say, Think, named_frames, new_id, runs, tokens
+from tests.simulator.script import (
+    FAILURE,
+    Call,
+    Say,
+    Think,
+    billed,
+    named_frames,
+    new_id,
+    runs,
+    tokens,
+)
 
-USAGE = {"input_tokens": 36, "cache_read_input_tokens": 64, "output_tokens": 20}
 _ERROR = {"type": "error", "error": {"type": "api_error", "message": FAILURE}}
+
+
+def _usage(steps, context):
+    prompt, cached = billed(steps, context)
+    return {
+        "input_tokens": prompt - cached,
+        "cache_read_input_tokens": cached,
+        "output_tokens": 20,
+        "output_tokens_details": {"thinking_tokens": 7},
+    }
 
 
 def _use(web, tool):
@@ -21,9 +40,9 @@ def _use(web, tool):
 def _result(web):
     if "queries" in web.action:
         kind = "web_search_tool_result"
-        found = {"type": "web_search_result", "title": "NATIVE-RESULT", "url": "https://a.example"}
+        found = {"type": "web_search_result", "encrypted_content": "opaque"}
         failed = {"type": f"{kind}_error", "error_code": web.error}
-        content = [failed if web.error else found | {"encrypted_content": "opaque"}]
+        content = [failed] if web.error else [source | found for source in web.sources]
     else:
         kind = "web_fetch_tool_result"
         content = {"type": "web_fetch_result", "url": web.action["url"]}
@@ -49,7 +68,7 @@ def _blocks(steps, tool):
             yield from map(_result, step)
 
 
-def whole(request, steps, ending, tool):
+def whole(request, steps, ending, tool, context=100):
     if ending == "error":
         return _ERROR
     calls = any(isinstance(step, Call) for step in steps)
@@ -61,7 +80,7 @@ def whole(request, steps, ending, tool):
         "content": list(_blocks(steps, tool)),
         "stop_reason": "max_tokens" if ending == "length" else "tool_use" if calls else "end_turn",
         "stop_sequence": None,
-        "usage": USAGE,
+        "usage": _usage(steps, context),
     }
 
 
@@ -82,9 +101,11 @@ def _opening_and_deltas(block):
     return block, []
 
 
-def stream(request, steps, ending, tool):
-    message = whole(request, steps, "stop" if ending == "error" else ending, tool)
-    events = [{"type": "message_start", "message": message | {"content": [], "stop_reason": None}}]
+def stream(request, steps, ending, tool, context=100):
+    message = whole(request, steps, "stop" if ending == "error" else ending, tool, context)
+    first_step = _usage((), context) | {"output_tokens": 0}
+    start = message | {"content": [], "stop_reason": None, "usage": first_step}
+    events = [{"type": "message_start", "message": start}]
     for index, block in enumerate(message["content"]):
         opening, deltas = _opening_and_deltas(block)
         events.append({"type": "content_block_start", "index": index, "content_block": opening})
@@ -94,5 +115,8 @@ def stream(request, steps, ending, tool):
     if ending == "error":
         return named_frames([*events, _ERROR])
     delta = {"stop_reason": message["stop_reason"], "stop_sequence": None}
-    events += [{"type": "message_delta", "delta": delta, "usage": USAGE}, {"type": "message_stop"}]
+    events += [
+        {"type": "message_delta", "delta": delta, "usage": message["usage"]},
+        {"type": "message_stop"},
+    ]
     return named_frames(events)

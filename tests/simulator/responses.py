@@ -2,23 +2,26 @@
 
 from tests.simulator.script import (
     FAILURE,
-    SOURCES,
     Call,
     Say,
     Think,
+    billed,
     named_frames,
     new_id,
     runs,
     tokens,
 )
 
-USAGE = {
-    "input_tokens": 100,
-    "input_tokens_details": {"cached_tokens": 64},
-    "output_tokens": 20,
-    "output_tokens_details": {"reasoning_tokens": 7},
-    "total_tokens": 120,
-}
+
+def _usage(steps, context):
+    prompt, cached = billed(steps, context)
+    return {
+        "input_tokens": prompt,
+        "input_tokens_details": {"cached_tokens": cached},
+        "output_tokens": 20,
+        "output_tokens_details": {"reasoning_tokens": 7},
+        "total_tokens": prompt + 20,
+    }
 
 
 def _item(step, tool):
@@ -30,7 +33,13 @@ def _item(step, tool):
         span = {"start_index": 0, "end_index": len(step.text)}
         notes = [{"type": "url_citation", "url": u, "title": t, **span} for t, u in step.cites]
         part = {"type": "output_text", "annotations": notes, "logprobs": [], "text": step.text}
-        return {"type": "message", **done, "content": [part], "role": "assistant"}
+        return {
+            "type": "message",
+            **done,
+            "content": [part],
+            "role": "assistant",
+            "phase": step.phase,
+        }
     if isinstance(step, Call):
         call = {"arguments": step.arguments, "call_id": step.id, "name": step.name}
         return {"type": "function_call", **done, **call}
@@ -43,11 +52,11 @@ def _item(step, tool):
         item["action"]["url"] += f"#ws_call_id={step.id}"
     if step.error:
         return item | {"status": "failed", "error": {"code": step.error}}
-    item["action"]["sources"] = SOURCES
+    item["action"]["sources"] = step.sources
     return item
 
 
-def whole(request, steps, ending, tool):
+def whole(request, steps, ending, tool, context=100):
     return {
         "id": new_id("resp"),
         "object": "response",
@@ -60,12 +69,12 @@ def whole(request, steps, ending, tool):
         "parallel_tool_calls": True,
         "tool_choice": "auto",
         "tools": [t for t in request.get("tools") or () if t["type"] == "function"],
-        "usage": USAGE,
+        "usage": _usage(steps, context),
     }
 
 
-def stream(request, steps, ending, tool):
-    response, events = whole(request, steps, ending, tool), []
+def stream(request, steps, ending, tool, context=100):
+    response, events = whole(request, steps, ending, tool, context), []
 
     def send(kind, **members):
         events.append({"type": f"response.{kind}", **members, "sequence_number": len(events)})

@@ -9,14 +9,44 @@ def _tools(body):
     return body.get("tools") or []
 
 
+def _functions(body):
+    return [tool for tool in _tools(body) if tool.get("type") in (None, "function")]
+
+
+def _is_pro(body):
+    return "pro" in body["model"] or body["model"].startswith("claude-opus")
+
+
+def thinks(body):
+    if switch := (body.get("thinking") or {}).get("type"):
+        return switch != "disabled"
+    effort = (body.get("reasoning") or body.get("output_config") or {}).get("effort")
+    if effort := effort or body.get("reasoning_effort"):
+        return effort != "none"
+    return body["model"] != "deepseek-chat"
+
+
+def _demands_thinking(body):
+    return bool(_tools(body)) and thinks(body) and "deepseek" in body["model"]
+
+
+def serves(host, path, form):
+    """The vendors keep Messages under a base of its own."""
+    if host not in ("api.deepseek.com", "opencode.ai") or "/zen/" in path:
+        return True
+    return (form == "messages") == ("/anthropic/" in path)
+
+
 def honoured_tool(form, body):
     kinds = {tool.get("type") for tool in _tools(body)}
-    pro = "pro" in body["model"] or body["model"].startswith("claude-opus")
-    if NEW in kinds and not pro:
-        return NEW
+    if NEW in kinds:
+        # Beside functions it searches about every second time. This is the worst case of that.
+        has_effort = form == "responses" and (body.get("reasoning") or {}).get("effort")
+        awake = not _functions(body) or (has_effort and "deepseek_read_url" not in kinds)
+        return NEW if awake else None
     if form == "messages" and "web_search_20250305" in kinds:
         return "web_search"
-    return "web_search" if form == "responses" and pro and "web_search" in kinds else None
+    return "web_search" if form == "responses" and _is_pro(body) and "web_search" in kinds else None
 
 
 def refusals(form, body):
@@ -31,6 +61,19 @@ def refusals(form, body):
 
 
 def _beside_search(form, body, names):
+    if _is_pro(body):
+        yield f"this model does not support {NEW}"
+    if _functions(body) and not thinks(body):
+        yield f"client tools can only be used together with {NEW} in thinking mode"
+    if any(map(_has_image, _tool_results(body))):
+        yield "an image in a tool result is not supported"
+    for tool in _tools(body):
+        if "strict" in tool.get("function", {}) or tool.get("strict"):
+            yield "strict is not supported"
+        if "defer_loading" in tool.get("function", tool):
+            yield "defer_loading is not supported"
+        if str(tool.get("type")).startswith("web_search"):
+            yield "only one search tool may be declared"
     for name in RESERVED.intersection(names):
         yield f"the function name {name} is reserved"
     for tool in _tools(body):
@@ -58,6 +101,22 @@ def _beside_search(form, body, names):
             yield "the input must not end in the model's own item"
 
 
+def _tool_results(body):
+    history = body.get("messages") or body["input"]
+    for entry in history if isinstance(history, list) else ():
+        if entry.get("role") == "tool" or entry.get("type") == "function_call_output":
+            yield entry.get("content") or entry.get("output")
+        yield from (b.get("content") for b in _blocks(entry) if b.get("type") == "tool_result")
+
+
+def _has_image(result):
+    return isinstance(result, list) and any("image" in part["type"] for part in result)
+
+
+def _blocks(message):
+    return message["content"] if isinstance(message.get("content"), list) else []
+
+
 def _since_last_question(history):
     asked = [i for i, entry in enumerate(history) if entry.get("role") == "user"]
     return history[asked[-1] :] if asked else history
@@ -74,8 +133,7 @@ def _chat(body):
         if unanswered:
             yield "a tool call has no result"
         unanswered = {call["id"] for call in message.get("tool_calls") or ()}
-    thinks = (body.get("thinking") or {}).get("type") != "disabled" and "deepseek" in body["model"]
-    for message in _since_last_question(body["messages"]) if thinks and _tools(body) else ():
+    for message in _since_last_question(body["messages"]) if _demands_thinking(body) else ():
         if message.get("tool_calls") and message.get("reasoning_content") is None:
             yield "reasoning_content must be passed back"
 
@@ -95,16 +153,42 @@ def _responses(body):
             yield f"No tool output found for tool call {unanswered[0]}."
         if kind == "reasoning" and item.get("encrypted_content"):
             yield "encrypted_content is not supported"
+        if kind == "reasoning" and not all(part["text"] for part in item.get("content") or ()):
+            yield "reasoning text must not be empty"
         action = item.get("action") or {}
         if action.get("type") == "search" and not isinstance(action.get("queries"), list):
             yield "action.queries is missing"
+    if isinstance(body["input"], list) and _demands_thinking(body):
+        has_reasoning = False
+        for item in _since_last_question(body["input"]):
+            if item.get("type") == "function_call" and not has_reasoning:
+                yield "reasoning must be passed back"
+            has_reasoning |= item.get("type") in ("reasoning", "item_reference")
+            has_reasoning &= item.get("type") != "function_call_output"
 
 
 def _messages(body):
+    if any(tool.get("type") == "custom" for tool in _tools(body)):
+        yield "a client tool has no type"
+    if (body.get("tool_choice") or {}).get("type") in ("any", "tool") and thinks(body):
+        yield "tool_choice cannot be forced in thinking mode"
+    unanswered = set()
     for message in body["messages"]:
         if not message["content"]:
             yield "a message must not be empty"
-        blocks = message["content"] if isinstance(message["content"], list) else []
+        if message["role"] not in ("user", "assistant", "system"):
+            yield "unknown role"
+        blocks = _blocks(message)
+        kinds = [block["type"] for block in blocks]
         uses = {block["id"] for block in blocks if block["type"] == "server_tool_use"}
         if uses != {b["tool_use_id"] for b in blocks if b["type"].startswith("web_")}:
             yield "a server tool call has no result"
+        if any(block["type"] == "text" and not block["text"] for block in blocks):
+            yield "a text block must not be empty"
+        if unanswered != {b["tool_use_id"] for b in blocks if b["type"] == "tool_result"}:
+            yield "each tool_use needs its tool_result in the next message"
+        unanswered = {block["id"] for block in blocks if block["type"] == "tool_use"}
+        if not all(isinstance(b["input"], dict) for b in blocks if b["type"] == "tool_use"):
+            yield "a tool's input must be an object"
+        if unanswered and "thinking" not in kinds and _demands_thinking(body):
+            yield "a turn with tool_use needs its thinking block"

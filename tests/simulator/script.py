@@ -21,6 +21,7 @@ class Say:
     text: str
     cites: tuple = ()
     """Pairs of title and URL."""
+    phase: str = "final_answer"
 
 
 @dataclass
@@ -31,6 +32,14 @@ class Web:
     error: str | None = None
     kind: str = "deep_search"
     id: str = field(default_factory=lambda: new_id("srvtoolu"))
+    found: tuple = ()
+    """Pairs of title and URL."""
+
+    @property
+    def sources(self):
+        """The last is no web page, so it shows only where the native items do."""
+        pages = [{"type": "url", "url": url, "title": title} for title, url in self.found]
+        return [*pages, {"type": "api", "url": "", "title": "NATIVE-RESULT"}]
 
 
 @dataclass
@@ -44,8 +53,8 @@ class Call:
         return self.input if isinstance(self.input, str) else json.dumps(self.input)
 
 
-def search(*queries, error=None):
-    return Web({"type": "search", "queries": list(queries)}, error)
+def search(*queries, error=None, found=()):
+    return Web({"type": "search", "queries": list(queries)}, error, found=found)
 
 
 def open_page(url, error=None):
@@ -64,7 +73,8 @@ RESET = object()
 class Raw:
     pieces: Iterable
     """Bytes, a Gate, RESET, or a number of seconds to wait."""
-    status: int = 200
+    status: int | None = 200
+    """None to send no head: the pieces are then all that goes over the connection."""
     content_type: str = "text/event-stream"
     framing: str = "chunked"
     """Or "length", "trailers" or "close"."""
@@ -82,9 +92,24 @@ class Raw:
 
 
 class Reply:
-    def __init__(self, *steps, ending="stop", edit: Callable = list, **transport):
-        """`ending` is "stop", "length" or "error". `edit` changes the list of frames."""
+    def __init__(self, *steps, ending="stop", edit: Callable = list, context=100, **transport):
+        """`ending` is "stop", "length" or "error". `edit` changes the list of frames.
+
+        `context` is the input tokens of each inference step.
+        """
         self.steps, self.ending, self.edit, self.transport = steps, ending, edit, transport
+        self.context = context
+
+
+def billed(steps, context):
+    """Input and cached tokens, summed over the inference steps as DeepSeek sums them."""
+    count = 1
+    for step in runs(steps):
+        if isinstance(step, Call):
+            # The reply ends before the model reads the results of this step.
+            break
+        count += isinstance(step, list)
+    return context * count, context * 64 // 100 * count
 
 
 def tokens(text, size=5):
@@ -115,4 +140,3 @@ def named_frames(events):
 
 
 FAILURE = "the model fell over"
-SOURCES = [{"type": "url", "url": "https://example.com/found", "title": "NATIVE-RESULT"}]

@@ -29,14 +29,18 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
-HOSTS = ("api.deepseek.com", "opencode.ai", "gateway.example", "elsewhere.example")
+_OTHER_SOURCES = (
+    "openrouter.ai",
+    "w1.cn-beijing.maas.aliyuncs.com",
+    "api.siliconflow.cn",
+    "tokenhub.tencentmaas.com",
+)
+HOSTS = (*web_apis.ENGINE_HOSTS, *_OTHER_SOURCES, "gateway.example", "elsewhere.example")
 FORMATS = {"chat": chat, "responses": responses, "messages": messages}
 _ENDINGS = {
     "/chat/completions": "chat",
     "/responses": "responses",
     "/messages": "messages",
-    "/v1/tools/search": "search",
-    "/v1/tools/fetch": "fetch",
 }
 
 
@@ -49,6 +53,7 @@ class Request:
     status: int | None = None
     abandoned: bool = False
     """Whether the other side hung up before the reply was complete."""
+    connection: object = None
 
     @property
     def host(self):
@@ -60,7 +65,10 @@ class Request:
 
     @property
     def form(self):
-        return next((form for end, form in _ENDINGS.items() if self.path.endswith(end)), None)
+        """A model's format, or "search" or "fetch" for a call to an engine."""
+        form = next((form for end, form in _ENDINGS.items() if self.path.endswith(end)), None)
+        is_engine = not form and web_apis.engine_of(self.host, self.path)
+        return web_apis.call_of(self)[1] if is_engine else form
 
     @property
     def key(self):
@@ -75,10 +83,9 @@ def render(form, body, reply, tool):
     steps = [step for step in reply.steps if tool or not isinstance(step, Web)]
     if not tool:
         steps = [Say(step.text) if isinstance(step, Say) else step for step in steps]
-    switch = body.get("thinking") or body.get("reasoning") or {}
-    if "disabled" in switch.values() or "none" in switch.values():
+    if not rules.thinks(body):
         steps = [step for step in steps if not isinstance(step, Think)]
-    arguments = body, steps, reply.ending, tool
+    arguments = body, steps, reply.ending, tool, reply.context
     if body.get("stream"):
         return Raw(reply.edit(FORMATS[form].stream(*arguments)), **reply.transport)
     pieces = reply.edit([encode(FORMATS[form].whole(*arguments))])
@@ -90,8 +97,8 @@ class Simulator:
         authority = trustme.CA()
         self.ca_file = folder / "simulator-ca.pem"
         authority.cert_pem.write_to_path(self.ca_file)
-        self._tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        authority.issue_cert(*HOSTS, "localhost", "127.0.0.1").configure_cert(self._tls)
+        self._certificate = authority.issue_cert(*HOSTS, "localhost", "127.0.0.1")
+        self._tls = self._tls_context()
         self.reset()
         self._loop = asyncio.new_event_loop()
         threading.Thread(target=self._loop.run_forever, daemon=True).start()
@@ -101,9 +108,10 @@ class Simulator:
     def reset(self):
         self.requests, self.web_requests, self.tunnels = [], [], []
         self._queue = deque()
+        self.connections = 0
         self.respond = lambda request: Reply(Say("Hello."))
         """Answers once the queue is empty."""
-        self.respond_to_web = web_apis.usual_answer
+        self.respond_to_web = web_apis.answer
         self.honours = rules.honoured_tool
         self.refuses = lambda request: None
         """A gateway's further rules: a Raw to answer with, or None."""
@@ -112,15 +120,29 @@ class Simulator:
     def play(self, *replies):
         self._queue.extend(replies)
 
+    def listen_demanding(self, client_authority):
+        """A TLS port that admits only clients with a certificate from this authority."""
+        tls = self._tls_context()
+        client_authority.configure_trust(tls)
+        tls.verify_mode = ssl.CERT_REQUIRED
+        return self._listen(tls)
+
+    def _tls_context(self):
+        tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        self._certificate.configure_cert(tls)
+        return tls
+
     def _listen(self, tls):
         start = asyncio.start_server(self._serve, "127.0.0.1", 0, ssl=tls, backlog=2048)
         server = asyncio.run_coroutine_threadsafe(start, self._loop).result()
         return server.sockets[0].getsockname()[1]
 
     async def _serve(self, reader, writer):
+        self.connections += 1
         with suppress(OSError, asyncio.IncompleteReadError):
             while True:
                 request = await _read_request(reader)
+                request.connection = writer
                 if request.method == "CONNECT":
                     self.tunnels.append(request)
                     if request.target.removesuffix(":443") not in HOSTS:
@@ -135,12 +157,12 @@ class Simulator:
     def _answer(self, request):
         form = request.form
         (self.web_requests if form in ("search", "fetch") else self.requests).append(request)
+        if form in ("search", "fetch"):
+            return self.refuses(request) or self.respond_to_web(request)
         if not form or request.method != "POST":
             return self._queue.popleft() if self._queue else Raw.error(404, "no such path")
         if refusal := self.refuses(request) or (self.strict and self._refusal(request)):
             return refusal
-        if form in ("search", "fetch"):
-            return self.respond_to_web(request)
         reply = self._queue.popleft() if self._queue else self.respond(request)
         if isinstance(reply, Raw):
             return reply
@@ -152,10 +174,9 @@ class Simulator:
         if "/go/" in request.path and "x-opencode-session" not in request.headers:
             return Raw.error(400, "x-opencode-session is missing")
         try:
-            if request.form in FORMATS:
-                reason = next(rules.refusals(request.form, request.json), None)
-            else:
-                reason = web_apis.refusal(request.form, request.json)
+            if not rules.serves(request.host, request.path, request.form):
+                return Raw.error(404, "no such path")
+            reason = next(rules.refusals(request.form, request.json), None)
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             reason = "the body is malformed"
         return reason and Raw.error(400, reason)
@@ -194,7 +215,7 @@ async def _send(raw, request, reader, writer):
     headers = {"Content-Type": raw.content_type, **raw.headers}
     if raw.encoding:
         headers["Content-Encoding"] = raw.encoding
-    chunked, pieces = raw.framing in ("chunked", "trailers"), raw.pieces
+    chunked, pieces = raw.status and raw.framing in ("chunked", "trailers"), raw.pieces
     if raw.framing == "length":
         pieces = [compress(b"".join(pieces)) + finish()]
         headers["Content-Length"] = len(pieces[0])
@@ -202,7 +223,10 @@ async def _send(raw, request, reader, writer):
     elif chunked:
         headers["Transfer-Encoding"] = "chunked"
     head = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
-    writer.write(f"HTTP/1.1 {raw.status} Simulated\r\n{head}\r\n".encode())
+    if raw.status:
+        writer.write(f"HTTP/1.1 {raw.status} Simulated\r\n{head}\r\n".encode())
+    if request.method == "HEAD":
+        return True
 
     def write(data):
         if data:
