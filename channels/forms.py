@@ -22,12 +22,12 @@ from pydantic import (
     model_validator,
 )
 
-from channels.builtin import ENDPOINTS
 from channels.channel import Channel
 from channels.relay import FREE, EngineChoice, RelaySettings
 from channels.spelling import folded, key_of
 from channels.table import Table
 from channels.urls import BaseUrl, canonical_host
+from channels.ways import ENDPOINTS
 
 
 class Form(BaseModel):

@@ -3,12 +3,15 @@
 import posixpath
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from fnmatch import fnmatchcase
+from functools import cached_property, lru_cache
 
-from channels.builtin import ENDPOINTS, SOURCES, Format
-from channels.channel import Channel, Route
+from channels.builtin import SOURCES
+from channels.channel import Channel
 from channels.relay import RelaySettings
+from channels.route import Route
 from channels.urls import BaseUrl, Origin
+from channels.ways import ENDPOINTS, Format
 
 EVERY_SOURCE = "*"
 
@@ -25,13 +28,20 @@ class Endpoint:
     channels: tuple[Channel, ...]
 
     def route(self, model_id: str) -> Route | None:
-        routes = (channel.route(self.format, model_id) for channel in self.channels)
-        return next(filter(None, routes), None)
+        return _first_route(self, model_id)
+
+
+@lru_cache(maxsize=256)
+def _first_route(endpoint: Endpoint, model_id: str) -> Route | None:
+    routes = (channel.route(endpoint.format, model_id) for channel in endpoint.channels)
+    return next(filter(None, routes), None)
 
 
 @dataclass(frozen=True)
 class Table:
-    channels: tuple[Channel, ...] = tuple(map(Channel, SOURCES))
+    channels: tuple[Channel, ...] = tuple(
+        Channel(name) for name, source in SOURCES.items() if source.on_by_default
+    )
     relay: RelaySettings | None = field(default_factory=RelaySettings)
     """None where the config's `relay` is wrong: its limits must not lapse through a typing slip."""
     doubts: Mapping[str, str] = field(default_factory=dict)
@@ -41,8 +51,11 @@ class Table:
 
     @cached_property
     def origins(self) -> Mapping[Origin, list[tuple[str, Channel]]]:
-        """The base paths on each origin, longest first and otherwise in the config's order."""
-        bases = [(base, channel) for channel in self.channels for base in channel.base_urls]
+        """The base paths on each origin, longest first and otherwise in the config's order.
+
+        A host may be a glob.
+        """
+        bases = [(base, channel) for channel in self.channels for base in channel.bases]
         origins: dict[Origin, list[tuple[str, Channel]]] = {}
         for base, channel in sorted(bases, key=lambda pair: -len(pair[0].path)):
             origins.setdefault(base.origin, []).append((f"{base.path}/", channel))
@@ -53,11 +66,11 @@ class Table:
         return list(dict.fromkeys(channel.source for channel in self.channels))
 
     def has_origin(self, scheme: str, host: str, port: int) -> bool:
-        return _origin(scheme, host, port) in self.origins
+        return bool(self._bases_at(scheme, host, port))
 
     def endpoint(self, scheme: str, host: str, port: int, target: str) -> Endpoint | None:
         path = target.partition("?")[0].rstrip("/")
-        bases = self.origins.get(_origin(scheme, host, port), ())
+        bases = self._bases_at(scheme, host, port)
         channels = tuple(channel for base, channel in bases if path.startswith(base))
         for format, ending in ENDPOINTS.items():
             if channels and path.endswith(ending):
@@ -77,6 +90,11 @@ class Table:
         common = posixpath.commonpath([base.path or "/" for base in bases])
         return replace(bases[0], path=common.rstrip("/"))
 
-
-def _origin(scheme: str, host: str, port: int) -> Origin:
-    return scheme, host.lower().removesuffix("."), port
+    def _bases_at(self, scheme: str, host: str, port: int) -> list[tuple[str, Channel]]:
+        host = host.lower().removesuffix(".")
+        matching = (
+            bases
+            for (its_scheme, glob, its_port), bases in self.origins.items()
+            if (its_scheme, its_port) == (scheme, port) and fnmatchcase(host, glob)
+        )
+        return self.origins.get((scheme, host, port)) or next(matching, [])

@@ -11,7 +11,7 @@ NEW, OLD = "deepseek_web_search", "web_search"
 def way(file, host, path, model, scheme="https", port=443):
     endpoint = file.table.endpoint(scheme, host, port, path)
     route = endpoint and endpoint.route(model)
-    return route and route.search
+    return route and (route.ways[0].name if route.ways else "off")
 
 
 def test_the_pi_extensions_file_works_as_it_is(load):
@@ -63,3 +63,8 @@ def test_a_vendors_variable_serves_only_its_own_host(load):
         None,
         "MINE",
     ]
+
+
+def test_an_own_source_that_shares_a_known_name_keeps_its_ways(load):
+    file = load([{"source": "ollama", "baseUrl": "http://localhost:11434/v1"}])
+    assert way(file, "localhost", "/v1/responses", "deepseek-v4-pro:cloud", "http", 11434) == OLD
