@@ -5,7 +5,8 @@ Saved conversations hold these lines, so `_OURS` must go on matching every form 
 
 import re
 from dataclasses import dataclass
-from typing import Literal
+
+from markers.record import Kind
 
 MAX_DETAIL = 400
 
@@ -23,7 +24,7 @@ def one_line(text: str, limit: int = MAX_DETAIL) -> str:
 class Action:
     """One thing that the model did on the web."""
 
-    kind: Literal["search", "open_page", "find_in_page", "image_search"]
+    kind: Kind
     terms: tuple[str, ...] = ()
 
     @property
@@ -49,7 +50,8 @@ def _whole_lines(inside: str) -> re.Pattern[str]:
 
 # The model never gets these back. A title is a web page's words, which must not pass for the
 # model's own thoughts, and a notice would tell it that it cannot search when it can again.
-_READER_ONLY = r"source: (?:.{1,200} \| )?(?i:https?)://.*|search unavailable: .*"
+# A line that goes on after its URL's bracket is the model's own prose.
+_READER_ONLY = r"source: (?:.{1,200} \| )?(?i:https?)://(?:(?!\] ).)*|search unavailable: .*"
 _ACTIONS = "(?:search|open_page|find_in_page|image_search|failed)(?:: .*)?"
 _FOR_THE_READER = _whole_lines(_READER_ONLY)
 _OURS = _whole_lines(f"{_READER_ONLY}|{_ACTIONS}")

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from markers.citations import Citations
+from markers.citations import source_line, source_list, web_page
 from markers.lines import MAX_DETAIL, Action, for_the_model, hint, notice_line, only_markers
 
 anything = st.text(st.characters(exclude_categories=()), max_size=30)
@@ -60,18 +60,15 @@ def test_a_long_line_is_capped_and_keeps_its_cause():
 
 @given(anything, anything)
 def test_no_title_can_leave_words_in_the_history(title, path):
-    citations = Citations()
-    citations.add(f"]\n{title}", f"https://a.example/{path}")
-    line = citations.take_lines()
+    line = source_line(web_page(f"]\n{title}", f"https://a.example/{path}"))
     assert line and for_the_model(line, strip=False) == ""
 
 
-def test_pages_are_listed_once_without_chunk_numbers():
-    citations = Citations()
-    for url in ("https://a/#1", "https://a/#4#4", "https://a/#part", "javascript:alert(1)"):
-        citations.add("<b>[T]", url)
-    assert citations.take_markdown().splitlines()[3:] == [
+def test_pages_are_listed_without_chunk_numbers():
+    urls = "https://a/#4#4", "https://a/#part", "javascript:alert(1)"
+    pages = filter(None, (web_page("<b>[T]", url) for url in urls))
+    assert source_list(pages).splitlines()[3:] == [
         r"- [\<b\>\[T\]](https://a/)",
         r"- [\<b\>\[T\]](https://a/#part)",
     ]
-    assert citations.take_markdown() == ""
+    assert source_list([]) == ""
