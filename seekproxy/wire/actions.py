@@ -2,8 +2,12 @@
 
 import json
 import re
+from collections.abc import Iterable
+from typing import Protocol
 
+from markers.citations import web_page
 from markers.lines import Action
+from markers.record import Page
 from seekproxy.wire.codec import Json
 
 # The older `web_search` tool tags its queries and URLs with the id of the call.
@@ -11,11 +15,19 @@ _PSEUDO_QUERY = "ws_call_id="
 _URL_TAG = re.compile(r"#ws_call_id=[^#]*$")
 
 
+class Listener(Protocol):
+    """Hears of a reply's web calls. A call may be started again once its action is known."""
+
+    def started(self, call_id: object, action: Action | None) -> None: ...
+
+    def finished(self, call_id: object, pages: list[Page], failure: str | None) -> None: ...
+
+
 def read_action(call: Json, action: Json | None) -> Action | None:
     """None while the call has not yet said what it does."""
     if str(call.get("kind")).endswith("image_search"):
         return Action("image_search")
-    action = action or read_arguments(call.get("arguments"))
+    action = action or read_object(call.get("arguments")) or call
     if url := _URL_TAG.sub("", action.get("url") or ""):
         if pattern := action.get("pattern"):
             return Action("find_in_page", (pattern, url))
@@ -24,26 +36,30 @@ def read_action(call: Json, action: Json | None) -> Action | None:
         return Action("find_in_page", (pattern,))
     queries = action.get("queries") or [action.get("query")]
     terms = tuple(query for query in queries if query and not query.startswith(_PSEUDO_QUERY))
-    return Action("search", terms) if terms else None
+    if terms:
+        return Action("search", terms)
+    return Action("open_page") if "open_page" in (action.get("type"), call.get("kind")) else None
 
 
-def read_arguments(text: str | None) -> Json:
-    """A call's arguments, or nothing if the model did not write a JSON object."""
+def read_object(text: str | None) -> Json | None:
+    """A call's arguments, unless the model did not write a JSON object."""
     try:
         # Models put raw line breaks inside strings, in patches above all.
         arguments = json.loads(text or "", strict=False)
     except (ValueError, RecursionError):
-        return {}
-    return arguments if isinstance(arguments, dict) else {}
-
-
-def read_citation(citation: object) -> tuple[str, str] | None:
-    """Title and URL. An odd citation must not cost the frame that it came in."""
-    if isinstance(citation, dict):
-        citation = citation.get("url_citation") or citation
-    if not isinstance(citation, dict):
         return None
-    return str(citation.get("title") or ""), str(citation.get("url"))
+    return arguments if isinstance(arguments, dict) else None
+
+
+def read_pages(entries: object) -> list[Page]:
+    """Results or citations. An odd entry must not cost the frame that it came in."""
+    pages = []
+    for entry in entries if isinstance(entries, list) else ():
+        if isinstance(entry, dict) and isinstance(entry := entry.get("url_citation", entry), dict):
+            snippet = entry.get("snippet") or entry.get("summary") or entry.get("content") or ""
+            url = _URL_TAG.sub("", str(entry.get("url")))
+            pages.append(web_page(str(entry.get("title") or ""), url, str(snippet)))
+    return list(filter(None, pages))
 
 
 def failure_code(call: Json) -> str | None:
@@ -51,3 +67,14 @@ def failure_code(call: Json) -> str | None:
         return None
     error = call.get("error")
     return str((error.get("code") if isinstance(error, dict) else error) or "unavailable")
+
+
+def write_action(action: Action) -> Json:
+    """The other way round, for the relay's two kinds of call."""
+    if action.kind == "search":
+        return {"type": "search", "query": " | ".join(action.terms), "queries": list(action.terms)}
+    return {"type": "open_page", "url": "".join(action.terms)}
+
+
+def write_pages(pages: Iterable[Page], kind: str) -> list[Json]:
+    return [{"type": kind, "url": p.url, "title": p.title, "snippet": p.snippet} for p in pages]

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from itertools import chain
 from typing import NamedTuple
 
-from seekproxy.wire.codec import Json, get
+from seekproxy.wire.codec import Json, Lazy, get
 
 _MAX_NAME = 64
 
@@ -26,8 +26,6 @@ class Aliases:
         self._taken = {*reserved, *declared}
         self._upstream: dict[Tool, str] = {}
         self.originals: dict[str, Tool] = {}
-        self.declarations: list[Json] = []
-        """The client's own `tools`, for the formats whose replies repeat them."""
 
     def upstream(self, tool: Tool) -> str:
         if not tool.namespace and not tool.custom and tool.name not in self._reserved:
@@ -60,7 +58,7 @@ def _shortened(name: str) -> str:
     return f"{digest}_{name[len(digest) + 1 - _MAX_NAME :]}"
 
 
-def rename(reserved: Collection[str], declared: list[Json], replayed: Iterable[Json]) -> Aliases:
+def rename(reserved: Collection[str], declared: list[Lazy], replayed: Iterable[Lazy]) -> Aliases:
     """Alias the `name` of each object. The history is opened only if a declaration needs it."""
     names = [get(function, "name") for function in declared]
     aliases = Aliases(reserved, names)

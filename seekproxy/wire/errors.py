@@ -1,9 +1,7 @@
 """Errors, in whichever envelope a provider or a gateway puts them."""
 
 from seekproxy.wire.codec import Json, loads
-
-REFUSALS = (400, 422)
-"""The statuses with which upstream rejects what a request says."""
+from seekproxy.wire.limits import Unreadable
 
 
 def any_format_error(message: str, kind: str = "server_error") -> Json:
@@ -22,3 +20,16 @@ def http_error_message(body: bytes) -> str:
         return error_message(loads(body))
     except (ValueError, RecursionError):
         return error_message(body.decode(errors="replace"))
+
+
+def describe_fault(fault: Exception) -> str:
+    """Of an unforeseen error, only the kind and the place: its message could quote anything."""
+    if isinstance(fault, Unreadable):
+        return str(fault)
+    if isinstance(fault, RecursionError):
+        return "its JSON is nested too deeply"
+    where, trace = "", fault.__traceback__
+    while trace:
+        where = f" in {trace.tb_frame.f_globals['__name__']}, line {trace.tb_lineno}"
+        trace = trace.tb_next
+    return f"{type(fault).__name__}{where}"

@@ -1,21 +1,20 @@
-"""What the rewriters of all formats share.
+"""What the rewriters of all formats share. A rewriter turns native search items into markers."""
 
-A rewriter is fed one event at a time, with the frame that it came in, and appends to `out`.
-Wherever an event needs no change, that frame goes out again.
-"""
-
-from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from abc import abstractmethod
 from dataclasses import dataclass, field
-from itertools import groupby
-from typing import Any, ClassVar, Protocol
+from typing import ClassVar
 
-from markers.citations import Citations, Page
+from markers.citations import source_list
 from markers.phases import Phases
-from seekproxy.wire.actions import read_citation
+from markers.record import Page, Tokens
+from markers.recorder import Recorder
+from seekproxy.wire.actions import read_pages
 from seekproxy.wire.aliases import Aliases
 from seekproxy.wire.codec import Json
-from seekproxy.wire.errors import any_format_error, error_message
+from seekproxy.wire.errors import error_message
+from seekproxy.wire.stage import CUT_SHORT, Stage
+from seekproxy.wire.usage import BILLED, Usage
+from seekproxy.wire.writer import Writer
 
 SIGNATURE = "c2Vla3Byb3h5"
 """Clients drop or misplace thinking that has no signature. This is "seekproxy" in Base64."""
@@ -25,95 +24,112 @@ SIGNATURE = "c2Vla3Byb3h5"
 class Presentation:
     """What the client is to see of a search."""
 
-    native: bool = False
-    """The client declared search itself, so it keeps the provider's own items."""
+    keeps_items: bool = False
+    """The client declared search itself, so it gets search items instead of markers."""
     markers: bool = True
     sources_in_thinking: bool = False
     sources_in_answer: bool = False
+    usage_of_one_step: bool = False
     notice: str | None = None
     """Why this reply has no search."""
     aliases: Aliases = field(default_factory=Aliases)
+    declared_tools: list[Json] | None = None
+    """The client's own `tools`, for a format whose replies repeat them."""
+    thinking_key: str = "reasoning_content"
+    """Where Chat's markers go, until the reply shows where it keeps its own thinking."""
+    item_types: tuple[str, ...] = ()
+    """The provider's own names for a search item."""
+    annotations_are_results: bool = False
 
 
-class Observer(Protocol):
-    def marker(self, line: str) -> None:
-        """A marker line was due, whether or not the client is shown it."""
+class MarkingRewriter(Stage):
+    usage: ClassVar[Usage]
 
-    def cited(self, page: Page) -> None: ...
-
-    def failed(self, message: str) -> None:
-        """The reply ended in an error."""
-
-    def hid(self, call_id: str, hidden: list[Any]) -> None:
-        """The reply ends in a client's tool call, and the model will need `hidden` again."""
-
-
-class Rewriter(ABC):
-    translates: ClassVar[bool] = False
-    """Whether upstream speaks another format than the client, who then cannot use its bytes."""
-
-    def __init__(self) -> None:
-        self.out: list[bytes] = []
+    def __init__(self, show: Presentation, recorder: Recorder, writer: Writer) -> None:
+        self.show = show
+        self.recorder = recorder
+        self.writer = writer
+        actions = show.markers and not show.keeps_items
+        self.phases = Phases(
+            self,
+            recorder,
+            actions=actions,
+            sources=actions and show.sources_in_thinking,
+            notices=show.markers,
+        )
+        if show.notice:
+            self.phases.unavailable(show.notice)
         self.ended = False
         """Whether the client has had the ending of this reply, good or bad."""
+        self.answer: list[str] = []
+        """The text that the client got, by which this reply is known when it comes back."""
+        self.step_input: Tokens | None = None
+        """The input of one inference step, where the format or the relay tells it."""
+        self._cited: dict[str, Page] = {}
+        self._listed_sources = False
+        self._batches_before_call: int | None = None
 
     @abstractmethod
-    def event(self, event: Json, frame: bytes | None) -> None: ...
+    def open_block(self) -> None: ...
+
+    @abstractmethod
+    def write_line(self, line: str) -> None: ...
+
+    @abstractmethod
+    def close_block(self, text: str) -> None: ...
+
+    @abstractmethod
+    def heartbeat(self) -> None:
+        """Send an event that says nothing. Clients' idle timers do not count comments."""
 
     def other_frame(self, frame: bytes) -> None:
-        """A comment, `[DONE]`, or something that could not be understood."""
-        self.out.append(frame)
+        self.writer.other_frame(frame)
 
-    @abstractmethod
-    def fail(self, message: str) -> None:
-        """End the stream with an error in the client's format."""
+    def close(self) -> None:
+        self.fail(CUT_SHORT)
 
-    @abstractmethod
-    def whole(self, reply: Json) -> Json | None:
-        """A reply that is not streamed, rewritten; None if it needs no change."""
+    def cite(self, citations: object) -> None:
+        for page in read_pages(citations) if self.phases.searched else ():
+            if page.url not in self._cited:
+                self._cited[page.url] = page
+                self.recorder.cite(page)
 
-    def whole_failure(self, message: str) -> Json:
-        """An error in the place of a whole reply."""
-        error = any_format_error(message)
-        return self.whole(error) or error
+    @property
+    def owes_sources(self) -> bool:
+        return self.show.sources_in_answer and self.phases.searched and not self._listed_sources
 
+    def take_source_list(self) -> str:
+        """The cited pages. Some ways cite nothing, and then a final answer lists what was found."""
+        if not self.owes_sources:
+            return ""
+        self._listed_sources = True
+        is_final = self._batches_before_call is None
+        listed = source_list((self._cited or (self.phases.found if is_final else {})).values())
+        self.answer.append(listed)
+        return listed
 
-class MarkingRewriter(Rewriter):
-    """Turns a format's native search items into markers."""
-
-    def __init__(self, show: Presentation, observer: Observer) -> None:
-        super().__init__()
-        self.show = show
-        self.observer = observer
-        self.citations = Citations()
-        notice = show.notice if show.markers else None
-        self.phases = Phases(
-            observer.marker, visible=show.markers and not show.native, notice=notice
-        )
-        self.first_call_id: str | None = None
-
-    def cite(self, citations: Iterable[Json] | None) -> None:
-        if not self.phases.searched:
-            return
-        for title, url in filter(None, map(read_citation, citations or ())):
-            if page := self.citations.add(title, url):
-                self.observer.cited(page)
-
-    def sources_for_answer(self) -> str:
-        return self.citations.take_markdown() if self.show.sources_in_answer else ""
-
-    def note_call(self, call_id: str | None) -> None:
-        self.first_call_id = self.first_call_id or call_id
-
-    def note_hidden(self, hidden: list[Any] | None) -> None:
-        if hidden and self.first_call_id and not self.show.native:
-            self.observer.hid(self.first_call_id, hidden)
+    def note_client_call(self) -> None:
+        """The reply ends in this step, so the model does not read what is searched from now on."""
+        if self._batches_before_call is None:
+            self._batches_before_call = self.phases.batches
 
     def note_error(self, error: object) -> None:
         self.ended = True
-        self.observer.failed(error_message(error))
+        self.recorder.fail(error_message(error))
 
+    def shown_usage(self, billed: Json) -> Json | None:
+        """Clients read the input as the size of their context, so it must not be a sum.
 
-def phases_of(items: Iterable[Json | None]) -> list[list[Json | None]]:
-    """The runs of native items, given None in the place of each item that the client sees."""
-    return [list(run) for native, run in groupby(items, key=bool) if native]
+        None where upstream's figures stand.
+        """
+        record = self.recorder.record
+        record.billed = record.shown = total = self.usage.read(billed)
+        if not self.show.usage_of_one_step:
+            return None
+        read = self._batches_before_call
+        steps = 1 + (self.phases.batches if read is None else read)
+        step = self.step_input or Tokens(total.input // steps, total.cached // steps)
+        if step.input >= total.input:
+            return None
+        record.shown = Tokens(step.input, step.cached, total.output)
+        return {**self.usage.with_input(billed, step), BILLED: billed}

@@ -1,89 +1,168 @@
 """What a request of any format can be asked, and what can be done to it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from functools import partial
 from typing import Any, ClassVar
 
 from seekproxy.wire.aliases import Aliases
-from seekproxy.wire.codec import Json, get
-from seekproxy.wire.places import is_unique, memory_key, place
+from seekproxy.wire.codec import Json, Lazy, get, members
+from seekproxy.wire.turns import Recall, digest, position_in, turn_key
 
-Recall = Callable[[str], list[Any] | None]
-"""From a key of `places` to what was hidden from that reply."""
+_DEFAULTS: Mapping[str, object] = {
+    **dict.fromkeys(("temperature", "top_p", "n"), 1),
+    **dict.fromkeys(("top_k", "frequency_penalty", "presence_penalty", "top_logprobs"), 0),
+    **dict.fromkeys(("logprobs", "store", "background"), False),
+    "parallel_tool_calls": True,
+    "tool_choice": "auto",
+}
 
-_FILTERS = ("allowed_domains", "blocked_domains", "user_location", "filters")
 
-
-def is_set(value: object, default: object = None) -> bool:
+def says_something(value: object, default: object = None) -> bool:
     """Null, empty and default values ask for nothing."""
     return value is not None and value != default and value not in ("", [], {})
 
 
-def has_filters(tool: Json) -> bool:
-    def says_something(container: Json, key: str) -> bool:
-        value = get(container, key)
-        if isinstance(value, dict):
-            return any(says_something(value, inner) for inner in value if inner != "type")
-        return is_set(value)
-
-    return any(says_something(tool, key) for key in _FILTERS)
-
-
 class Request(ABC):
-    """Each method that yields words yields them as they appear in the request's note."""
-
     history_key: ClassVar[str] = "messages"
     function_types: ClassVar[Collection[str | None]] = ("function",)
     """The tool types that can go upstream as plain functions."""
+    call_id_key: ClassVar[str] = "id"
 
-    def __init__(self, body: Json) -> None:
+    def __init__(self, body: Json, *, thinks_by_default: bool = True) -> None:
         self.body = body
-        self.tools: list[Json] = body.get("tools") or []
+        self._thinks_by_default = thinks_by_default
 
     @property
-    def history(self) -> list[Json]:
+    def history(self) -> list[Lazy]:
         history = self.body.get(self.history_key)
         return history if isinstance(history, list) else []
 
     @property
-    @abstractmethod
-    def thinking_off(self) -> bool: ...
+    def tools(self) -> list[Lazy]:
+        return self.body.get("tools") or []
 
-    def fixed_outcomes(self) -> Iterator[str]:
-        """Demands on the reply that no way of searching can meet."""
+    @property
+    def functions(self) -> list[Lazy]:
+        return [tool for tool in self.tools if get(tool, "type") in self.function_types]
+
+    def setting(self, path: str) -> Any:
+        """A dot leads into an object."""
+        key, _, inner = path.partition(".")
+        value = self.body.get(key)
+        if not inner:
+            return value
+        return get(value, inner) if isinstance(value, dict) else None
+
+    def sets(self, path: str) -> bool:
+        return says_something(self.setting(path), _DEFAULTS.get(path))
+
+    def set_default(self, path: str, value: str) -> bool:
+        """False if the client has set it."""
+        if self.sets(path):
+            return False
+        key, _, inner = path.partition(".")
+        self.body[key] = {**(self.body.get(key) or {}), inner: value} if inner else value
+        return True
+
+    @property
+    def thinks(self) -> bool:
+        if switch := self.setting("thinking.type"):
+            return bool(switch != "disabled")
+        return self.effort != "none" if self.effort else self._thinks_by_default
+
+    @property
+    @abstractmethod
+    def effort(self) -> str | None: ...
+
+    @property
+    def forces_a_tool(self) -> bool:
+        return self._tool_choice not in (None, "auto", "none")
+
+    @property
+    def chooses_tools_freely(self) -> bool:
+        return self._tool_choice in (None, "auto")
+
+    @property
+    def _tool_choice(self) -> str | None:
         choice = self.body.get("tool_choice")
         if isinstance(choice, dict) and choice:
-            choice = get(choice, "type") or "a function"
-        if is_set(choice, "auto"):
-            yield "tool_choice is not auto"
-        if is_set(self.body.get("n"), 1):
-            yield "n is above 1"
-        if is_set(get(self._output_format(), "type"), "text"):
-            yield "it asks for structured output"
-        if self._is_prefilled():
-            yield "the reply is prefilled"
-        if not self.tools and not self.thinking_off and self._lacks_reasoning():
-            yield "with a tool, its last tool calls would need their reasoning"
+            return get(choice, "type") or "function"
+        return choice or None
 
-    def lost_settings(self) -> Iterator[str]:
-        """Settings that a provider's own search would switch off, changing the reply's meaning."""
-        if self._any_set({"stop": None, "stop_sequences": None}):
-            yield "it has stop sequences"
-        if is_set(self.body.get("seed")):
-            yield "it has a seed"
-        if self.body.get("temperature") == 0 and self.thinking_off:
-            yield "temperature is 0 with thinking off"
-        if self._forbids_parallel_calls():
-            yield "parallel tool calls are turned off"
+    @property
+    def forbids_parallel_calls(self) -> bool:
+        return False
 
-    def refused_fields(self) -> list[str]:
-        """What DeepSeek answers with a 400 beside `deepseek_web_search`."""
+    @property
+    def wants_structure(self) -> bool:
+        return says_something(get(self._output_format(), "type"), "text")
+
+    @property
+    def is_prefilled(self) -> bool:
+        roles = (get(message, "role") for message in reversed(self.history))
+        return next((role for role in roles if role != "system"), None) == "assistant"
+
+    @property
+    def has_replies(self) -> bool:
+        return any(get(entry, "role") == "assistant" for entry in self.history)
+
+    def unknown_items(self) -> list[str]:
         return []
 
-    def ignored_settings(self) -> list[str]:
-        """What DeepSeek ignores beside `deepseek_web_search`, at no cost to the meaning."""
-        sampling = {"temperature": 1, "top_p": 1, "top_k": 0}
-        return self._any_set({**sampling, "frequency_penalty": 0, "presence_penalty": 0})
+    def has_image_in_a_result(self) -> bool:
+        return any(
+            "image" in (get(part, "type") or "")
+            for result in self._results_with_parts()
+            for part in result
+        )
+
+    def set_tools(self, tools: list[Lazy]) -> None:
+        self.body["tools"] = tools
+        if not tools:
+            for key in ("tools", "tool_choice", "parallel_tool_calls"):
+                self.body.pop(key, None)
+
+    def drop_from_functions(self, keys: Collection[str]) -> list[str]:
+        """The keys that were there."""
+        holders = [holder for tool in self.functions for holder in (tool, get(tool, "function"))]
+        found = [(holder, key) for key in keys for holder in holders if holder and key in holder]
+        for holder, key in found:
+            del holder[key]
+        return list(dict.fromkeys(key for _, key in found))
+
+    def append(self, entries: list[Json]) -> None:
+        self.body[self.history_key] = [*self.history, *entries]
+
+    def restore_turns(self, recall: Recall) -> list[str]:
+        """Replace each reply that is remembered by its original, and give the keys of those."""
+        history, restored = self.history, []
+        # Backwards, so that a replacement moves nothing that is still to be looked at.
+        for start, end, ids in reversed(list(self._replies_with_ids())):
+            keys = (turn_key(each, partial(position_in, history, start)) for each in ids)
+            for key in keys:
+                if turn := recall(key):
+                    break
+            else:
+                continue
+            replayed = history[start:end]
+            calls = {get(call, self.call_id_key): call for call in self.calls_in(replayed)}
+            if {*calls} != {*turn.client_calls} or digest(self._answer_in(replayed)) != turn.answer:
+                continue
+            # A client may have corrected a call, and the model must see the one that was run.
+            for original in self.calls_in(list(turn.entries)):
+                own = calls.get(get(original, self.call_id_key))
+                for name, value in members(own, without=("index",)).items() if own else ():
+                    original[name] = value
+            self._replace(start, end, turn.entries)
+            restored.append(key)
+        return restored
+
+    def _replace(self, start: int, end: int, entries: list[Json]) -> None:
+        self.history[start:end] = entries
+
+    @abstractmethod
+    def function_tool(self, name: str, description: str, schema: Json) -> Json: ...
 
     @abstractmethod
     def alias_functions(self, reserved: Collection[str], *, flatten: bool) -> Aliases:
@@ -92,63 +171,40 @@ class Request(ABC):
         With `flatten`, the client's tools of other types become functions as well.
         """
 
-    def search_tool(self, kind: str) -> Json:
-        return {"type": kind}
-
-    def set_tools(self, tools: list[Json]) -> None:
-        self.body["tools"] = self.tools = tools
+    @abstractmethod
+    def add_instruction(self, sentence: str) -> None: ...
 
     @abstractmethod
-    def repair_history(self, *, strip: bool) -> bool:
-        """Put replayed markers into the form that upstream accepts. True if anything changed."""
+    def repair_markers(self, *, strip: bool, drop_blocks: bool) -> bool:
+        """Put replayed markers into a form that upstream accepts. True if anything changed.
 
-    @abstractmethod
-    def restore_hidden(self, recall: Recall) -> None:
-        """Put back the search items that earlier replies in this history were cleared of."""
+        `strip` removes every line of ours; `drop_blocks` whatever holds nothing but such lines.
+        """
 
-    def _any_set(self, defaults: Mapping[str, object]) -> list[str]:
-        return [key for key, default in defaults.items() if is_set(self.body.get(key), default)]
+    def drop_web_items(self, *, only_ours: bool) -> bool:
+        """Remove replayed search items, which a host without search refuses. True if any was."""
+        return False
 
-    def _forbids_parallel_calls(self) -> bool:
+    def follow_stored_reply(self, recall: Recall) -> bool:
+        """A client knows a relayed reply by its first round's id, but means the last round."""
         return False
 
     @abstractmethod
-    def _output_format(self) -> Json | None: ...
-
-    def _is_prefilled(self) -> bool:
-        roles = (get(message, "role") for message in reversed(self.history))
-        return next((role for role in roles if role != "system"), None) == "assistant"
+    def supply_thinking(self) -> bool:
+        """Give thinking to each tool call whose client dropped it. True if there was one."""
 
     @abstractmethod
-    def _lacks_reasoning(self) -> bool:
-        """Whether a tool call since the last user message came back without its reasoning."""
+    def calls_in(self, entries: list[Lazy]) -> Iterator[Lazy]: ...
 
+    @abstractmethod
+    def _replies_with_ids(self) -> Iterator[tuple[int, int, list[str]]]:
+        """Where each reply starts and ends that has calls or search items, and their ids."""
 
-def recall_reply(
-    recall: Recall, call_ids: list[str], history: list[Json], index: int
-) -> list[Any] | None:
-    """What was hidden from the reply that starts at `index` and made these calls."""
-    for call_id in call_ids:
-        key = call_id if is_unique(call_id) else memory_key(call_id, place(history, index))
-        if hidden := recall(key):
-            return hidden
-    return None
+    @abstractmethod
+    def _answer_in(self, reply: list[Lazy]) -> str: ...
 
+    @abstractmethod
+    def _results_with_parts(self) -> Iterator[list[Lazy]]: ...
 
-def put_back(
-    turn: list[Json],
-    phases: list[list[Json]],
-    is_marker: Callable[[Json], bool],
-    is_thinking: Callable[[Json], bool],
-) -> list[Json]:
-    """One reply's items, with each phase's native items before the marker that stood for them.
-
-    Where the client did not keep the markers, all of them go after the opening thinking.
-    """
-    places = [index for index, item in enumerate(turn) if is_marker(item)]
-    if len(places) != len(phases):
-        places = [next(i for i, item in enumerate(turn) if not is_thinking(item))] * len(phases)
-    restored = list(turn)
-    for index, phase in reversed(list(zip(places, phases, strict=True))):
-        restored[index:index] = phase
-    return restored
+    @abstractmethod
+    def _output_format(self) -> Lazy | None: ...

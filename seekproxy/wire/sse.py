@@ -6,7 +6,6 @@ from seekproxy.wire.codec import Json, dumps, loads
 from seekproxy.wire.limits import MAX_FRAME
 
 DONE = b"data: [DONE]\n\n"
-KEEP_ALIVE = b": keep-alive\n\n"
 
 # Two line endings in a row. A last CR waits for the next byte, which may be its LF, unless the
 # line before ended in a bare CR as well.
@@ -80,6 +79,8 @@ def unnamed(event: Json) -> bytes:
 
 
 def named(event: Json) -> bytes:
+    if "type" not in event:
+        return unnamed(event)
     name: str = event["type"]
     if not name.isprintable():
         raise ValueError("an event's type cannot stand on an `event:` line")

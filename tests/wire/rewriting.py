@@ -1,39 +1,49 @@
-"""The rewriters without a proxy around them."""
+"""The stages of a reply, without a proxy around them."""
 
+from dataclasses import dataclass, field
 from itertools import pairwise
 
-from seekproxy.wire.body import StreamedBody, WholeBody
-from seekproxy.wire.bridge.reply import BridgedReply
-from seekproxy.wire.chat.reply import ChatReply
-from seekproxy.wire.messages.reply import MessagesReply
+from markers.lines import Action
+from markers.record import Record
+from markers.recorder import Recorder
+from seekproxy.wire.formats import BRIDGES, FORMATS
+from seekproxy.wire.reader import Reader
 from seekproxy.wire.reply import Presentation
-from seekproxy.wire.responses.reply import ResponsesReply
 
-REWRITERS = {
-    "chat": ChatReply,
-    "responses": ResponsesReply,
-    "messages": MessagesReply,
-    "bridge": lambda show, observer: BridgedReply(ChatReply(show, observer)),
+ROUTES = {
+    "chat": ("chat", "chat"),
+    "responses": ("responses", "responses"),
+    "messages": ("messages", "messages"),
+    "responses bridge": ("chat", "responses"),
+    "messages bridge": ("chat", "messages"),
 }
+"""The client's format, and upstream's."""
 
 
+@dataclass
 class Notes:
-    def __init__(self):
-        self.markers, self.errors, self.faults = [], [], []
-        self.marker, self.failed = self.markers.append, self.errors.append
+    record: Record
+    faults: list = field(default_factory=list)
 
-    def cited(self, page):
-        pass
-
-    def hid(self, call_id, hidden):
-        pass
+    @property
+    def markers(self):
+        return [Action(call.kind, call.terms).line() for call in self.record.calls]
 
 
 def rewrite(route, pieces, *, whole=False, show=None, **limit):
-    notes = Notes()
-    rewriter = REWRITERS[route](show or Presentation(), notes)
-    body = (WholeBody if whole else StreamedBody)(rewriter, notes.faults.append, **limit)
-    return b"".join([*map(body.feed, pieces), body.finish()]), notes
+    ours, theirs = ROUTES[route]
+    notes = Notes(Record("source", ours, started=0))
+    writer = FORMATS[ours].writer(streams=not whole)
+    stage = FORMATS[ours].rewriter(show or Presentation(), Recorder(notes.record, []), writer)
+    handling = "patched" if ours == theirs else "bridged"
+    if handling == "bridged":
+        stage = BRIDGES[theirs](stage)
+    reader = Reader(FORMATS[theirs].fold, stage, writer, handling, notes.faults.append, **limit)
+    for piece in pieces:
+        reader.feed(piece)
+    reader.finish()
+    writer.finish()
+    return writer.take(), notes
 
 
 def cut(data, places):

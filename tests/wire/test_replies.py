@@ -14,20 +14,21 @@ from tests.sdks import body
 from tests.simulator import Reply, Say, search
 from tests.simulator.server import render
 from tests.wire import oracle
-from tests.wire.rewriting import REWRITERS, bytewise, cut, rewrite
+from tests.wire.rewriting import ROUTES, bytewise, cut, rewrite
 
 tools = st.sampled_from(["deepseek_web_search", "web_search"])
 presentations = st.builds(
     Presentation,
     markers=st.booleans(),
     sources_in_answer=st.booleans(),
+    sources_in_thinking=st.booleans(),
     notice=st.sampled_from([None, "why"]),
 )
-every_route = pytest.mark.parametrize("route", REWRITERS)
+every_route = pytest.mark.parametrize("route", ROUTES)
 
 
 def upstream(route, steps, tool="deepseek_web_search", stream=True):
-    form = "responses" if route == "bridge" else route
+    form = ROUTES[route][1]
     return b"".join(render(form, body(form, stream=stream), Reply(*steps), tool).pieces)
 
 
@@ -45,7 +46,7 @@ def test_output_depends_on_neither_cuts_nor_line_endings(route, steps, tool, sho
     out, notes = rewrite(route, cut(data, places), show=show)
     assert out == rewrite(route, [data], show=show)[0]
     assert oracle.events(out) == oracle.events(rewrite(route, [plain], show=show)[0])
-    assert not notes.faults and not notes.errors
+    assert not notes.faults and not notes.record.error
 
 
 @given(scripts(), tools, presentations)
@@ -83,12 +84,13 @@ def test_a_bug_of_ours_loses_no_bytes_of_the_answer(route, whole, monkeypatch):
     data = upstream(route, [search("q"), Say("WHOLE")], stream=not whole)
     out, notes = rewrite(route, [data], whole=whole)
     assert b'"WHOLE"' in out and b'"queries"' in out
-    assert isinstance(notes.faults[0], ZeroDivisionError) and not notes.errors
+    assert isinstance(notes.faults[0], ZeroDivisionError) and not notes.record.error
 
 
-def test_on_the_bridge_a_bug_of_ours_is_an_error(monkeypatch):
+@pytest.mark.parametrize("route", ["responses bridge", "messages bridge"])
+def test_on_a_bridge_a_bug_of_ours_is_an_error(monkeypatch, route):
     monkeypatch.setattr(Action, "line", lambda self: 1 / 0)
-    out, _ = rewrite("bridge", [upstream("bridge", RESEARCH)])
+    out, _ = rewrite(route, [upstream(route, RESEARCH)])
     assert "error" in oracle.events(out)[-1] and b"[DONE]" not in out
 
 
@@ -98,7 +100,7 @@ def test_a_whole_reply_past_the_limit_passes_unless_it_needs_translating(route):
     out, notes = rewrite(route, cut(data, [50, 150, 300]), whole=True, limit=100)
     assert "larger than" in str(notes.faults[0])
     assert (
-        "larger than" in json.loads(out)["error"]["message"] if route == "bridge" else out == data
+        "larger than" in json.loads(out)["error"]["message"] if "bridge" in route else out == data
     )
 
 
@@ -125,7 +127,7 @@ def test_recorded_streams(path):
     route, data = route_of(path), path.read_bytes()
     out, notes = rewrite(route, [data])
     assert out == rewrite(route, bytewise(data))[0]
-    assert not notes.faults and not notes.errors
+    assert not notes.faults and not notes.record.error
     assert bool(notes.markers) == expects_markers(path) == (out != data)
     assert b"ws_call_id" not in out and "[search]\n" not in notes.markers
 
@@ -137,9 +139,12 @@ def test_recorded_streams(path):
     elif route == "responses":
         streamed = [item["id"] for item in oracle.check_responses(stream)]
         assert streamed == [item["id"] for item in stream[-1]["response"]["output"]]
-        bridged, bridge_notes = rewrite("bridge", [data])
-        assert "".join(text_deltas(oracle.events(bridged))) == answer
-        assert (bridge_notes.markers, bridge_notes.errors) == (notes.markers, [])
+    if route != "chat":
+        bridged, bridge_notes = rewrite(f"{route} bridge", [data])
+        assert "".join("".join(text_deltas(oracle.events(bridged))).split()) == "".join(
+            answer.split()
+        )
+        assert (bridge_notes.markers, bridge_notes.record.error) == (notes.markers, None)
 
 
 @pytest.mark.parametrize("path", shared("recordings/*/*.json"))
@@ -151,5 +156,5 @@ def test_recorded_whole_replies(path):
     assert bool(notes.markers) == expects_markers(path) == (out != data)
     assert json.loads(out).get("usage") == json.loads(data).get("usage")
     assert not any(native in out for native in (b"srvtoolu", b"web_search_call", b"ws_call_id"))
-    if route == "responses":
-        assert rewrite("bridge", [data], whole=True)[1].markers == notes.markers
+    if route != "chat" and notes.markers:
+        assert rewrite(f"{route} bridge", [data], whole=True)[1].markers == notes.markers

@@ -1,1 +1,1 @@
-"""A Chat client on the Responses API, for models that search only there."""
+"""A Chat client on the Responses or the Messages API, for models that search only there."""

@@ -1,6 +1,13 @@
-"""The Chat objects that we write ourselves."""
+"""Chat's vocabulary, and the Chat objects that we write ourselves."""
 
-from seekproxy.wire.codec import Json
+from seekproxy.wire.codec import Json, Lazy, get
+
+THINKING_KEYS = ("reasoning_content", "reasoning")
+"""DeepSeek's name for the thinking chain, and that of some gateways."""
+
+STEPS = "server_tool_calls"
+"""DeepSeek's record of a reply's searches: a list of `{reasoning_content, calls}`."""
+WEB_EVENT = "server_tool_event"
 
 _ENVELOPE = ("id", "object", "created", "model", "system_fingerprint")
 
@@ -11,12 +18,18 @@ def chunk(like: Json, delta: Json, finish_reason: str | None = None) -> Json:
     return {**{key: like[key] for key in _ENVELOPE if key in like}, "choices": [choice]}
 
 
-def web_event(like: Json, kind: str, **details: object) -> Json:
-    """DeepSeek's way of reporting a search, which the bridge and the relay speak too."""
+def web_event(like: Json, kind: str, call: Json) -> Json:
+    """DeepSeek's way of reporting a search, which the bridges and the relay speak too."""
     event = chunk(like, {})
-    event["choices"][0]["server_tool_event"] = {"type": kind, **details}
+    event["choices"][0][WEB_EVENT] = {"type": kind, "call": call}
     return event
 
 
-def error(message: str, code: object = None) -> Json:
-    return {"error": {"message": message, "type": "server_error", "param": None, "code": code}}
+def error(message: str, kind: str = "server_error", code: object = None) -> Json:
+    return {"error": {"message": message, "type": kind, "param": None, "code": code}}
+
+
+def text_of(content: str | list[Lazy] | None) -> str:
+    if isinstance(content, list):
+        return "".join(get(part, "text") or "" for part in content)
+    return content or ""

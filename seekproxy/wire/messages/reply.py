@@ -1,42 +1,30 @@
 """A Messages reply, whose markers are thinking blocks of their own."""
 
-from markers.lines import Action
-from markers.phases import Blocks, WholeBlocks
-from seekproxy.wire import sse
-from seekproxy.wire.actions import read_action, read_arguments
+from markers.recorder import Recorder
 from seekproxy.wire.codec import Json
-from seekproxy.wire.reply import SIGNATURE, MarkingRewriter, Observer, Presentation, phases_of
-
-_WEB_TOOLS = ("deepseek_web_search", "deepseek_read_url", "web_search", "web_fetch")
-_WEB_RESULTS = ("web_search_tool_result", "web_fetch_tool_result")
-
-
-def _is_web(block: Json) -> bool:
-    kind = block.get("type")
-    return kind in _WEB_RESULTS or (kind == "server_tool_use" and block.get("name") in _WEB_TOOLS)
-
-
-def _error_code(result: Json) -> str | None:
-    content = result.get("content")
-    entries = content if isinstance(content, list) else [content or {}]
-    errors = (entry for entry in entries if str(entry.get("type")).endswith("_error"))
-    return next((str(error.get("error_code") or "unavailable") for error in errors), None)
+from seekproxy.wire.indices import Indices
+from seekproxy.wire.messages import shapes
+from seekproxy.wire.messages.web_calls import WebCalls
+from seekproxy.wire.reply import SIGNATURE, MarkingRewriter, Presentation
+from seekproxy.wire.stage import Frame
+from seekproxy.wire.usage import MESSAGES_USAGE, updated
+from seekproxy.wire.writer import Writer
 
 
 class MessagesReply(MarkingRewriter):
-    def __init__(self, show: Presentation, observer: Observer) -> None:
-        super().__init__(show, observer)
-        self._next_index = 0
-        self._shifted = False
-        """Whether our indices have parted from upstream's."""
-        self._indices: dict[int, int] = {}
-        self._open_web_blocks: dict[int, tuple[Json, list[str]]] = {}
-        self._native_items: list[Json | None] = []
-        self._text_has_citation = False
-        self._held_stop: tuple[Json, bytes | None] | None = None
-        """The end of a cited text block, held until we know whether its sentence goes on."""
+    usage = MESSAGES_USAGE
 
-    def event(self, event: Json, frame: bytes | None) -> None:
+    def __init__(self, show: Presentation, recorder: Recorder, writer: Writer) -> None:
+        super().__init__(show, recorder, writer)
+        self._indices = Indices()
+        self._web_calls = WebCalls(self.phases, show.item_types)
+        self._first_usage: Json | None = None
+        self._marker_index = 0
+        self._in_text = self._text_has_citation = False
+        self._held_stop: tuple[Json, Frame] | None = None
+        """The end of a text block, held until we know whether more belongs in it."""
+
+    def event(self, event: Json, frame: Frame = None) -> None:
         match event.get("type"):
             case "content_block_delta":
                 self._on_delta(event, frame)
@@ -44,167 +32,112 @@ class MessagesReply(MarkingRewriter):
                 self._on_start(event, frame)
             case "content_block_stop":
                 self._on_stop(event, frame)
-            case "message_delta" | "message_stop" | "error" as kind:
-                self._release_stop()
-                self.phases.end(self)
-                if kind == "error":
-                    self.note_error(event)
-                elif kind == "message_stop":
-                    self.note_hidden(phases_of(self._native_items))
-                    self.ended = True
-                self.out.append(frame or sse.named(event))
+            case "message_start":
+                self._first_usage = event["message"].get("usage") or {}
+                if (first_step := self.usage.read(self._first_usage)).input:
+                    self.step_input = first_step
+                self.writer.send(event, frame)
+            case kind if kind in ("message_delta", "message_stop") or event.get("error"):
+                self._on_ending(event, frame)
             case _:
-                self.out.append(frame or sse.named(event))
+                self.writer.send(event, frame)
 
     def fail(self, message: str) -> None:
-        self.event({"type": "error", "error": {"type": "api_error", "message": message}}, None)
+        if not self.ended:
+            self.event({"type": "error", "error": {"type": "api_error", "message": message}})
 
-    def whole(self, reply: Json) -> Json | None:
-        if reply.get("error"):
-            self.note_error(reply)
-        upstream: list[Json] | None = reply.get("content")
-        if upstream is None:
-            return None
-        content: list[Json] = []
-        markers = WholeBlocks(
-            lambda text: content.append(
-                {"type": "thinking", "thinking": text, "signature": SIGNATURE}
-            )
-        )
-        joined: dict[int, list[str]] = {}
-        renamed = joins_next = False
-        for block in upstream:
-            if _is_web(block):
-                self._on_web_block(markers, block, complete=True)
-                content += [block] * self.show.native
-                joins_next = False
-                continue
-            self.phases.end(markers)
-            renamed |= self._on_client_block(block)
-            self.cite(block.get("citations"))
-            if joins_next and block.get("type") == "text":
-                joined.setdefault(len(content) - 1, [content[-1]["text"]]).append(block["text"])
-                content[-1]["citations"] += block.get("citations") or ()
-            else:
-                content.append(block)
-            joins_next = bool(block.get("citations")) and self._joins_text
-        self.phases.end(markers)
-        for index, texts in joined.items():
-            content[index]["text"] = "".join(texts)
-        self.note_hidden(phases_of(block if _is_web(block) else None for block in upstream))
-        if sources := self.sources_for_answer():
-            next(b for b in reversed(content) if b.get("type") == "text")["text"] += sources
-        if not (renamed or sources or content != upstream):
-            return None
-        return {**reply, "content": content}
+    def heartbeat(self) -> None:
+        self.writer.send({"type": "ping"})
 
     def open_block(self) -> None:
-        self._shifted = True
+        self._release_stop()
+        self._marker_index = self._indices.insert()
         block = {"type": "thinking", "thinking": "", "signature": ""}
-        self._send("content_block_start", self._next_index, content_block=block)
+        self.writer.send(shapes.start(self._marker_index, block))
 
     def write_line(self, line: str) -> None:
-        self._send_delta(self._next_index, type="thinking_delta", thinking=line)
+        self.writer.send(shapes.delta(self._marker_index, "thinking", thinking=line))
 
     def close_block(self, text: str) -> None:
-        self._send_delta(self._next_index, type="signature_delta", signature=SIGNATURE)
-        self._send("content_block_stop", self._next_index)
-        self._next_index += 1
+        self.writer.send(shapes.delta(self._marker_index, "signature", signature=SIGNATURE))
+        self.writer.send(shapes.stop(self._marker_index))
 
     @property
     def _joins_text(self) -> bool:
-        return self.phases.searched and not self.show.native
+        """A citation ends its block, often in mid-sentence, where clients would break the line."""
+        return self._text_has_citation and self.phases.searched and not self.show.keeps_items
 
-    def _on_start(self, event: Json, frame: bytes | None) -> None:
+    def _on_start(self, event: Json, frame: Frame) -> None:
         block, index = event["content_block"], event["index"]
-        self._text_has_citation = False
-        if self._held_stop and self._joins_text and block.get("type") == "text":
-            self._indices[index] = self._indices[self._held_stop[0]["index"]]
-            self._held_stop, self._shifted = None, True
-            if block.get("text"):
-                self._send_delta(self._indices[index], type="text_delta", text=block["text"])
-            for citation in block.get("citations") or ():
-                self._send_delta(self._indices[index], type="citations_delta", citation=citation)
+        kind, joins = block.get("type"), self._joins_text
+        self._in_text, self._text_has_citation = kind == "text", False
+        if self._held_stop and joins and self._in_text:
+            self._indices.join(index, self._held_stop[0]["index"])
+            self._held_stop = None
+            for part in list(shapes.block_events(index, block))[1:-1]:
+                if part["delta"].get("text") != "":
+                    self._on_delta(part, None)
             return
-        self._release_stop(answer_may_go_on=block.get("type") == "text")
-        if _is_web(block):
-            self._open_web_blocks[index] = block, []
-            self._native_items.append(block)
-            self._on_web_block(self, block, complete=False)
-            if not self.show.native:
-                self._shifted = True
-                return
-        else:
-            self.phases.end(self)
-            self._native_items.append(None)
-            if self._on_client_block(block):
+        if kind == "tool_use":
+            self.note_client_call()
+            if self.show.aliases.restore_name(block):
                 frame = None
-        self._indices[index] = self._next_index if self._shifted else index
-        self._next_index = self._indices[index] + 1
+        self._release_stop(answer_is_over=kind == "tool_use")
+        is_web = self._web_calls.takes(event)
+        if is_web and not self.show.keeps_items:
+            self._indices.hide(index)
+            return
+        self.phases.end()
+        self._indices.show(index)
+        if self._in_text:
+            self.answer.append(block.get("text") or "")
         self._forward(event, frame)
 
-    def _on_delta(self, event: Json, frame: bytes | None) -> None:
+    def _on_delta(self, event: Json, frame: Frame) -> None:
         delta = event["delta"]
-        if web := self._open_web_blocks.get(event["index"]):
-            web[1].append(delta.get("partial_json") or "")
-            if not self.show.native:
-                return
+        if "text" in delta:
+            self.answer.append(delta["text"])
         elif "citation" in delta:
-            self._text_has_citation = self.phases.searched
+            self._text_has_citation = True
             self.cite([delta["citation"]])
+        elif "partial_json" in delta:
+            self._web_calls.takes(event)
         self._forward(event, frame)
 
-    def _on_stop(self, event: Json, frame: bytes | None) -> None:
-        if web := self._open_web_blocks.pop(int(event["index"]), None):
-            block, input_json = web
-            if block["type"] == "server_tool_use":
-                block["input"] = read_arguments("".join(input_json)) or block.get("input")
-                self._on_web_block(self, block, complete=True)
-            if not self.show.native:
-                return
-        elif (self._text_has_citation and self._joins_text) or self._owes_sources:
+    def _on_stop(self, event: Json, frame: Frame) -> None:
+        holds = self._in_text and (self._joins_text or self.owes_sources)
+        if self._web_calls.takes(event) or not holds:
+            self._forward(event, frame)
+        elif renumbered := self._renumbered(event, frame):
             self._release_stop()
-            self._held_stop = event, frame
-            return
-        self._forward(event, frame)
+            self._held_stop = renumbered
 
-    @property
-    def _owes_sources(self) -> bool:
-        return self.show.sources_in_answer and self.citations.unshown
+    def _on_ending(self, event: Json, frame: Frame) -> None:
+        self._release_stop(answer_is_over=True)
+        self.phases.end()
+        if event.get("error"):
+            self.note_error(event)
+        elif event["type"] == "message_stop":
+            self.ended = True
+        elif shown := self.shown_usage(updated(self._first_usage, event.get("usage"))):
+            event["usage"], frame = shown, None
+        self.writer.send(event, frame)
 
-    def _release_stop(self, *, answer_may_go_on: bool = False) -> None:
-        if not self._held_stop:
-            return
-        (event, frame), self._held_stop = self._held_stop, None
-        if not answer_may_go_on and (sources := self.sources_for_answer()):
-            self._send_delta(self._our_index(event), type="text_delta", text=sources)
-        self._forward(event, frame)
+    def _release_stop(self, *, answer_is_over: bool = False) -> None:
+        if self._held_stop:
+            (event, frame), self._held_stop = self._held_stop, None
+            if answer_is_over and (sources := self.take_source_list()):
+                self.writer.send(shapes.delta(event["index"], "text", text=sources))
+            self.writer.send(event, frame)
 
-    def _on_web_block(self, markers: Blocks, block: Json, *, complete: bool) -> None:
-        if block["type"] in _WEB_RESULTS:
-            if code := _error_code(block):
-                self.phases.failed(markers, block.get("tool_use_id"), code)
-        elif (action := read_action(block, block.get("input"))) or complete:
-            self.phases.started(markers, block.get("id"), action or Action("search"))
+    def _forward(self, event: Json, frame: Frame) -> None:
+        if renumbered := self._renumbered(event, frame):
+            self.writer.send(*renumbered)
 
-    def _on_client_block(self, block: Json) -> bool:
-        """True if the block was changed."""
-        if block.get("type") != "tool_use":
-            return False
-        self.note_call(block.get("id"))
-        return self.show.aliases.restore_name(block)
-
-    def _our_index(self, event: Json) -> int:
-        index: int = event["index"]
-        return self._indices.get(index, index)
-
-    def _forward(self, event: Json, frame: bytes | None) -> None:
-        if (index := self._our_index(event)) != event["index"]:
-            event["index"], frame = index, None
-        self.out.append(frame or sse.named(event))
-
-    def _send(self, kind: str, index: int, **members: object) -> None:
-        self.out.append(sse.named({"type": kind, "index": index, **members}))
-
-    def _send_delta(self, index: int, **delta: object) -> None:
-        self._send("content_block_delta", index, delta=delta)
+    def _renumbered(self, event: Json, frame: Frame) -> tuple[Json, Frame] | None:
+        """None for an event of a hidden block."""
+        theirs = event["index"]
+        ours = self._indices.get(theirs, theirs)
+        if ours is None:
+            return None
+        return (event, frame) if ours == theirs else ({**event, "index": ours}, None)

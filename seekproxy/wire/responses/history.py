@@ -3,51 +3,54 @@
 import re
 
 from markers import lines
-from seekproxy.wire.codec import Json, get, mentions
-from seekproxy.wire.request import Recall, put_back, recall_reply
+from seekproxy.wire.chat.shapes import text_of
+from seekproxy.wire.codec import Json, Lazy, get, mentions
+from seekproxy.wire.responses.items import CALLS, MARKER_ID_PREFIX, OUTPUTS, RELAY_ID_PREFIX
 
-MARKER_ID_PREFIX = "rs_seekproxy_"
-CALLS = ("function_call", "custom_tool_call")
-OUTPUTS = ("function_call_output", "custom_tool_call_output")
+LOST_THINKING = "(not kept)"
+"""A call needs reasoning before it, and reasoning without text is refused."""
 
 _MARKER_HINT = lines.hint(strip=True)
 # pydantic-ai replays a reasoning item that it does not know as an assistant message.
 _THINK_HINT = re.compile(rb"<think>")
 _THINK_TAGS = re.compile(r"\s*<think>(.*)</think>\s*", re.DOTALL)
+_MODELS_TYPES = frozenset(("reasoning", "web_search_call", *CALLS))
 
 
-def is_models(item: Json) -> bool:
-    return item.get("type") in ("reasoning", "web_search_call", *CALLS) or (
-        item.get("role") == "assistant"
-    )
+def is_models(item: Lazy) -> bool:
+    return get(item, "type") in _MODELS_TYPES or get(item, "role") == "assistant"
 
 
-def reasoning_item(text: str) -> Json:
+def is_relays(item: Lazy) -> bool:
+    return str(get(item, "id")).startswith(RELAY_ID_PREFIX)
+
+
+def reasoning_item(text: object) -> Json:
     """Upstream reads only the plain `content` of a reasoning item."""
     content = [{"type": "reasoning_text", "text": text}]
     return {"type": "reasoning", "summary": [], "content": content}
 
 
-def repair(items: list[Json], *, strip: bool) -> list[Json] | None:
+def repair(items: list[Lazy], *, drop_markers: bool) -> list[Lazy] | None:
     """The items as upstream accepts them, or None if it accepts them as they are."""
-    repaired: list[Json] = []
+    repaired: list[Lazy] = []
     changed = False
     first_unanswered: int | None = None
     for item in items:
-        kind = item.get("type")
+        kind = get(item, "type")
         belongs_before_calls = False
         if kind in CALLS:
             first_unanswered = len(repaired) if first_unanswered is None else first_unanswered
-        elif kind in OUTPUTS or item.get("role") == "user":
+        elif kind in OUTPUTS or (kind != "reasoning" and get(item, "role") == "user"):
             first_unanswered = None
         elif kind == "web_search_call":
             changed |= _list_queries(get(item, "action"))
             belongs_before_calls = True
-        elif kind == "item_reference" and str(get(item, "id")).startswith(MARKER_ID_PREFIX):
+        elif kind == "item_reference" and _refers_to_ours(item):
             changed = True
             continue
-        elif (text := _marker_text(item)) is not None:
-            kept = lines.for_the_model(text, strip=strip)
+        elif (text := _marker_text(item, kind)) is not None:
+            kept = lines.for_the_model(text, strip=drop_markers)
             if not kept.strip():
                 changed = True
                 continue
@@ -63,57 +66,31 @@ def repair(items: list[Json], *, strip: bool) -> list[Json] | None:
     return repaired if changed else None
 
 
-def restore(items: list[Json], recall: Recall) -> None:
-    # Backwards, so that an insertion moves nothing that is still to be looked at.
-    start = len(items)
-    for last in reversed([i for i, item in enumerate(items) if item.get("type") in CALLS]):
-        if last >= start:
-            continue
-        start, end = last, last + 1
-        while start and is_models(items[start - 1]):
-            start -= 1
-        while end < len(items) and is_models(items[end]):
-            end += 1
-        turn = items[start:end]
-        call_ids = [get(item, "call_id") for item in turn if "call_id" in item]
-        phases = recall_reply(recall, call_ids, items, start)
-        if phases and not any(item.get("type") == "web_search_call" for item in turn):
-            items[start:end] = put_back(turn, phases, _is_marker, _is_thinking)
+def _refers_to_ours(reference: Lazy) -> bool:
+    return str(get(reference, "id")).startswith((MARKER_ID_PREFIX, RELAY_ID_PREFIX))
 
 
-def _is_thinking(item: Json) -> bool:
-    return item.get("type") == "reasoning"
-
-
-def _is_marker(item: Json) -> bool:
-    return _marker_text(item) is not None
-
-
-def _marker_text(item: Json) -> str | None:
-    if item.get("type") == "reasoning":
+def _marker_text(item: Lazy, kind: str | None) -> str | None:
+    if kind == "reasoning":
         for key in ("summary", "content"):
-            if mentions(item, key, _MARKER_HINT) and lines.only_markers(text := _text(item, key)):
+            text = text_of(get(item, key)) if mentions(item, key, _MARKER_HINT) else ""
+            if text and lines.only_markers(text):
                 return text
-    elif item.get("role") == "assistant" and mentions(item, "content", _THINK_HINT):
-        tagged = _THINK_TAGS.fullmatch(_text(item, "content"))
+    elif get(item, "role") == "assistant" and mentions(item, "content", _THINK_HINT):
+        tagged = _THINK_TAGS.fullmatch(text_of(get(item, "content")))
         if tagged and lines.only_markers(tagged[1]):
             return f"{tagged[1].strip()}\n"
     return None
 
 
-def _text(item: Json, key: str) -> str:
-    parts = get(item, key)
-    return parts if isinstance(parts, str) else "".join(get(part, "text") or "" for part in parts)
-
-
-def _is_plain_reasoning(item: Json) -> bool:
+def _is_plain_reasoning(item: Lazy) -> bool:
     extras = get(item, "summary") or get(item, "encrypted_content")
-    return item.get("type") == "reasoning" and not extras
+    return get(item, "type") == "reasoning" and not extras
 
 
-def _list_queries(action: Json | None) -> bool:
-    """DeepSeek refuses the singular `query`, in which other vendors and some clients keep it."""
+def _list_queries(action: Lazy | None) -> bool:
+    """DeepSeek needs the list. The singular stays, since other hosts need that."""
     if not action or get(action, "queries") or not get(action, "query"):
         return False
-    action["queries"] = [action.pop("query")]
+    action["queries"] = [get(action, "query")]
     return True

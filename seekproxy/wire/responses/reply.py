@@ -2,231 +2,228 @@
 
 import hashlib
 
-from markers.lines import Action
-from markers.phases import Blocks, WholeBlocks
-from seekproxy.wire import sse
-from seekproxy.wire.actions import failure_code, read_action
+from markers.recorder import Recorder
 from seekproxy.wire.codec import Json, dumps
-from seekproxy.wire.reply import SIGNATURE, MarkingRewriter, Observer, Presentation, phases_of
+from seekproxy.wire.indices import Indices
+from seekproxy.wire.reply import SIGNATURE, MarkingRewriter, Presentation
 from seekproxy.wire.responses import tools
-from seekproxy.wire.responses.history import CALLS, MARKER_ID_PREFIX
+from seekproxy.wire.responses.items import (
+    ADDED,
+    CALLS,
+    DONE,
+    ENDINGS,
+    MARKER_ID_PREFIX,
+    Items,
+    is_web,
+    item_event,
+    report_web_item,
+)
+from seekproxy.wire.stage import Frame
+from seekproxy.wire.usage import RESPONSES_USAGE
+from seekproxy.wire.writer import Writer
 
-ENDINGS = ("response.completed", "response.incomplete", "response.failed")
-
-
-def is_web(item: Json) -> bool:
-    return item.get("type") == "web_search_call"
+_TEXT_DONE = "response.output_text.done"
+_CLOSING_A_TEXT = ("response.output_text.annotation.added", "response.content_part.done", DONE)
 
 
 class ResponsesReply(MarkingRewriter):
-    def __init__(self, show: Presentation, observer: Observer) -> None:
-        super().__init__(show, observer)
+    usage = RESPONSES_USAGE
+
+    def __init__(self, show: Presentation, recorder: Recorder, writer: Writer) -> None:
+        super().__init__(show, recorder, writer)
         self._response: Json = {}
-        self._next_number = 0
-        self._next_index = 0
-        self._shifted = False
-        """Whether our indices and sequence numbers have parted from upstream's."""
-        self._indices: dict[int, int | None] = {}
-        """From upstream's index to ours, or to None for an item that the client does not see."""
-        self._markers: dict[int, Json] = {}
+        self._items = Items()
+        self._indices = Indices()
+        self._sequence_number: int | None = None
+        self._output: dict[int, Json] = {}
+        """The items that the client has, by index. The final response repeats them."""
+        self._output_differs = False
+        self._marker_index = 0
+        self._web_call_ids: dict[int, object] = {}
         self._custom_calls: set[int] = set()
-        self._source_lists: dict[tuple[object, object], str] = {}
-        """What was appended to the text of each item and part."""
+        self._held: list[tuple[Json, Frame]] = []
+        """The end of a text, held until we know whether it is the last, and gets the sources."""
 
-    def event(self, event: Json, frame: bytes | None) -> None:
-        upstream_index = event.get("output_index")
-        if upstream_index is None:
-            self._on_response_event(event, frame)
+    def event(self, event: Json, frame: Frame = None) -> None:
+        if "output_index" in event:
+            self._on_item_event(event, frame)
             return
-        item = event.get("item")
-        if item and is_web(item):
-            self._on_web_item(self, item, upstream_index, complete=event["type"].endswith(".done"))
-            if not self.show.native:
-                self._indices[upstream_index], self._shifted = None, True
-        if self._indices.get(upstream_index, 0) is None:
+        kind, response = event.get("type"), event.get("response")
+        if kind in ENDINGS and response:
+            self._on_ending(event, frame)
             return
-
-        self.phases.end(self)
-        if upstream_index not in self._indices:
-            self._indices[upstream_index] = self._next_index if self._shifted else upstream_index
-            self._next_index = (self._next_index if self._shifted else upstream_index) + 1
-        if (index := self._indices[upstream_index]) != upstream_index:
-            event["output_index"], frame = index, None
-
-        if upstream_index in self._custom_calls and not item:
-            self._on_custom_arguments(event)
-        elif "delta" in event or not self._on_item_event(event, upstream_index):
-            self._send(event, frame)
-        else:
-            self._send(event)
+        if kind == "error" or (not kind and event.get("error")):
+            self._release_held()
+            self.phases.end()
+            self.note_error(event)
+        elif response:
+            self._response = {**response}
+            frame = None if self._restore_declarations(response) else frame
+        self._send(event, frame)
 
     def other_frame(self, frame: bytes) -> None:
-        self._next_number += b'"sequence_number"' in frame
-        self.out.append(frame)
+        if self._sequence_number is not None and b'"sequence_number"' in frame:
+            self._sequence_number += 1
+        self.writer.other_frame(frame)
 
     def fail(self, message: str) -> None:
+        if self.ended:
+            return
         # SDKs raise on the first of these; agents such as Codex wait for the second.
         error = {"code": "server_error", "message": message}
-        self.phases.end(self)
-        self._shifted = True
-        self._send({"type": "error", **error, "param": None, "error": error})
+        self.event({"type": "error", **error, "param": None, "error": error})
         response = {**self._response, "status": "failed", "output": [], "error": error}
-        self.event({"type": "response.failed", "response": response}, None)
+        self.event({"type": "response.failed", "response": response})
 
-    def whole(self, reply: Json) -> Json | None:
-        self._response = reply
-        position = 0
-
-        def add_marker(text: str) -> None:
-            self._markers[position + len(self._markers)] = self._marker_item(text)
-
-        markers = WholeBlocks(add_marker)
-        for index, item in enumerate(reply.get("output") or ()):
-            if is_web(item):
-                self._on_web_item(markers, item, index, complete=True)
-                continue
-            self.phases.end(markers)
-            position += 1
-            for number, part in enumerate(item.get("content") or ()):
-                self.cite(part.get("annotations"))
-                self._list_sources(item.get("id"), number)
-        self.phases.end(markers)
-        return reply if self._on_final_response(reply) else None
+    def heartbeat(self) -> None:
+        if self._response:
+            self._send({"type": "response.in_progress", "response": self._response})
 
     def open_block(self) -> None:
-        self._shifted = True
+        self._release_held()
+        self._marker_index, self._output_differs = self._indices.insert(), True
         item = {**self._marker_item(""), "status": "in_progress", "summary": []}
-        self._send_marker("output_item.added", item=item)
+        self._send(item_event(ADDED, self._marker_index, item))
         self._send_summary("part.added", part={"type": "summary_text", "text": ""})
 
     def write_line(self, line: str) -> None:
         self._send_summary("text.delta", delta=line)
 
     def close_block(self, text: str) -> None:
-        item = self._marker_item(text)
+        item = self._output[self._marker_index] = self._marker_item(text)
         self._send_summary("text.done", text=text)
         self._send_summary("part.done", part=item["summary"][0])
-        self._send_marker("output_item.done", item=item)
-        self._markers[self._next_index] = item
-        self._next_index += 1
+        self._send(item_event(DONE, self._marker_index, item))
 
-    def _on_response_event(self, event: Json, frame: bytes | None) -> None:
-        kind, response = event.get("type"), event.get("response")
-        if kind == "error":
-            self.phases.end(self)
-            self.note_error(event)
-        elif kind in ENDINGS:
-            self.phases.end(self)
-            self.ended = True
-            if response and self._on_final_response(response):
-                frame = None
-        elif response:
-            self._response = {**response}
-            if self._restore_declarations(response):
-                frame = None
-        elif "sequence_number" not in event and frame:
-            self.out.append(frame)
+    def _on_item_event(self, event: Json, frame: Frame) -> None:
+        number, kind, item = self._items.number(event), event["type"], event.get("item")
+        if item and item.get("type") in CALLS:
+            self.note_client_call()
+        if self._held and (kind not in _CLOSING_A_TEXT or number not in self._indices):
+            self._release_held(answer_is_over=bool(item and item.get("type") in CALLS))
+        if item and is_web(item, self.show.item_types):
+            call_id = self._web_call_ids.setdefault(number, self._free_call_id(item, number))
+            report_web_item(self.phases, call_id, event)
+            self._output_differs |= frame is None or not self.show.keeps_items
+            if not self.show.keeps_items:
+                self._indices.hide(number)
+        if number not in self._indices:
+            self.phases.end()
+            self._indices.show(number)
+        if (index := self._indices.get(number)) is None:
             return
-        self._send(event, frame)
+        if index != event["output_index"]:
+            event["output_index"], frame = index, None
 
-    def _on_web_item(self, markers: Blocks, item: Json, index: int, *, complete: bool) -> None:
-        if (action := read_action(item, item.get("action"))) or complete:
-            self.phases.started(markers, index, action or Action("search"))
-        if complete and (code := failure_code(item)):
-            self.phases.failed(markers, index, code)
+        if number in self._custom_calls and not item:
+            self._on_custom_arguments(event)
+            return
+        if kind == "response.output_text.delta":
+            self.answer.append(event["delta"])
+        elif "delta" not in event and self._on_milestone(event, number):
+            frame = None
+        if self._held or (kind == _TEXT_DONE and self.owes_sources):
+            self._held.append((event, frame))
+        else:
+            self._send(event, frame)
 
-    def _on_item_event(self, event: Json, upstream_index: int) -> bool:
+    def _free_call_id(self, item: Json, number: int) -> object:
+        call_id = item.get("id")
+        return call_id if call_id and call_id not in self._web_call_ids.values() else number
+
+    def _on_milestone(self, event: Json, number: int) -> bool:
         """Anything about a visible item but a delta. True if the event was changed."""
-        place = event.get("item_id"), event.get("content_index")
-        match event.get("type"):
-            case "response.output_item.added" | "response.output_item.done":
-                changed = self._on_item(event["item"])
-                if changed and event["item"]["type"] == "custom_tool_call":
-                    self._custom_calls.add(upstream_index)
-                return changed
-            case "response.function_call_arguments.done":
-                return self.show.aliases.restore_name(event)
-            case "response.output_text.annotation.added":
-                self.cite([event["annotation"]])
-            case "response.output_text.done":
-                if sources := self._list_sources(*place):
-                    self._shifted = True
-                    delta = {key: value for key, value in event.items() if key != "text"}
-                    self._send({**delta, "type": "response.output_text.delta", "delta": sources})
-                    event["text"] += sources
-                    return True
-            case "response.content_part.done" if place in self._source_lists:
-                event["part"]["text"] += self._source_lists[place]
-                return True
-        return False
-
-    def _on_item(self, item: Json) -> bool:
-        changed = tools.to_client(item, self.show.aliases)
-        if item.get("type") in CALLS:
-            self.note_call(item.get("call_id"))
-        for number, part in enumerate(item.get("content") or ()):
-            if sources := self._source_lists.get((item.get("id"), number)):
-                part["text"] += sources
-                changed = True
-        return changed
+        if event["type"] == "response.function_call_arguments.done":
+            return self.show.aliases.restore_name(event)
+        if annotation := event.get("annotation"):
+            self.cite([annotation])
+        if not (item := event.get("item")):
+            return False
+        self._output[event["output_index"]] = item
+        for part in item.get("content") or ():
+            self.cite(part.get("annotations"))
+        renamed = tools.to_client(item, self.show.aliases)
+        if renamed and item["type"] == "custom_tool_call":
+            self._custom_calls.add(number)
+        self._output_differs |= renamed
+        return renamed
 
     def _on_custom_arguments(self, event: Json) -> None:
         """The text sits inside a JSON string, so it goes out in one piece once that is whole."""
-        self._shifted = True
         if event["type"] == "response.function_call_arguments.done":
             text = tools.custom_input(event.get("arguments"))
-            place = {"item_id": event.get("item_id"), "output_index": event["output_index"]}
-            self._send({"type": "response.custom_tool_call_input.delta", **place, "delta": text})
-            self._send({"type": "response.custom_tool_call_input.done", **place, "input": text})
+            about = {"item_id": event.get("item_id"), "output_index": event["output_index"]}
+            self._send({"type": "response.custom_tool_call_input.delta", **about, "delta": text})
+            self._send({"type": "response.custom_tool_call_input.done", **about, "input": text})
 
-    def _on_final_response(self, response: Json) -> bool:
-        """Make `output` equal to what was streamed. True if the response was changed."""
+    def _release_held(self, *, answer_is_over: bool = False) -> None:
+        held, self._held = self._held, []
+        sources = self.take_source_list() if held and answer_is_over else ""
+        for event, frame in held:
+            if sources:
+                self._append_sources(event, sources)
+            self._send(event, None if sources else frame)
+
+    def _append_sources(self, event: Json, sources: str) -> None:
+        self._output_differs = True
+        if event["type"] == _TEXT_DONE:
+            delta = {key: value for key, value in event.items() if key != "text"}
+            self._send({**delta, "type": "response.output_text.delta", "delta": sources})
+            event["text"] += sources
+        elif "part" in event:
+            event["part"]["text"] += sources
+        elif "item" in event:
+            event["item"]["content"][-1]["text"] += sources
+
+    def _on_ending(self, event: Json, frame: Frame) -> None:
+        response = event["response"]
+        output = response.get("output") or ()
+        changes = self.show.aliases.originals or self.show.notice or self._output_differs
+        if changes or any(is_web(item, self.show.item_types) for item in output):
+            for leftover in self._items.leftovers(response):
+                self._on_item_event(leftover, None)
+        self._release_held(answer_is_over=True)
+        self.phases.end()
+        self.ended = True
         if response.get("error") or response.get("status") == "failed":
             self.note_error(response)
-        upstream: list[Json] = response.get("output") or []
-        output = [item for item in upstream if self.show.native or not is_web(item)]
-        changes = [self._restore_declarations(response), *map(self._on_item, output)]
-        self.note_hidden(phases_of(item if is_web(item) else None for item in upstream))
-        if len(output) == len(upstream) and not self._markers:
-            return any(changes)
-        for index, marker in self._markers.items():
-            output.insert(index, marker)
-        response["output"] = output
-        return True
+        if self._restore_declarations(response):
+            frame = None
+        if self._output_differs:
+            response["output"], frame = [self._output[i] for i in sorted(self._output)], None
+        if (billed := response.get("usage")) and (shown := self.shown_usage(billed)):
+            response["usage"], frame = shown, None
+        self._send(event, frame)
 
     def _restore_declarations(self, response: Json) -> bool:
-        if not (self.show.aliases.declarations and response.get("tools")):
+        declared = self.show.declared_tools
+        if declared is None or not response.get("tools") or response["tools"] == declared:
             return False
-        response["tools"] = self.show.aliases.declarations
+        response["tools"] = declared
         return True
-
-    def _list_sources(self, item_id: object, part_number: object) -> str:
-        if sources := self.sources_for_answer():
-            self._source_lists[item_id, part_number] = sources
-        return sources
 
     def _marker_item(self, text: str) -> Json:
         reply = hashlib.sha256(dumps(self._response.get("id"))).hexdigest()[:16]
         return {
             "type": "reasoning",
-            "id": f"{MARKER_ID_PREFIX}{reply}_{len(self._markers)}",
+            "id": f"{MARKER_ID_PREFIX}{reply}_{self._marker_index}",
             "status": "completed",
             "summary": [{"type": "summary_text", "text": text}],
             "encrypted_content": SIGNATURE,
         }
 
-    def _send_marker(self, kind: str, **members: object) -> None:
-        self._send({"type": f"response.{kind}", "output_index": self._next_index, **members})
-
     def _send_summary(self, kind: str, **members: object) -> None:
-        item_id = self._marker_item("")["id"]
-        self._send_marker(f"reasoning_summary_{kind}", item_id=item_id, summary_index=0, **members)
+        about = {"item_id": self._marker_item("")["id"], "output_index": self._marker_index}
+        name = f"response.reasoning_summary_{kind}"
+        self._send({"type": name, **about, "summary_index": 0, **members})
 
-    def _send(self, event: Json, frame: bytes | None = None) -> None:
-        number = event.get("sequence_number")
-        if not self._shifted and isinstance(number, int):
-            self._next_number = number
-        elif self._shifted and number != self._next_number:
-            event["sequence_number"], frame = self._next_number, None
-        self.out.append(frame or sse.named(event))
-        self._next_number += 1
+    def _send(self, event: Json, frame: Frame = None) -> None:
+        theirs = event.get("sequence_number")
+        if self._sequence_number is None:
+            self._sequence_number = theirs if isinstance(theirs, int) else 0
+        if theirs is not None or (not frame and "type" in event):
+            if theirs != self._sequence_number:
+                # A whole reply's events have no numbers, and giving them some changes nothing.
+                event["sequence_number"], frame = self._sequence_number, frame and None
+            self._sequence_number += 1
+        self.writer.send(event, frame)

@@ -1,93 +1,143 @@
 """A Responses request."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from itertools import groupby, takewhile
 
 from seekproxy.wire.aliases import Aliases
-from seekproxy.wire.codec import Json, dumps, get, loads
-from seekproxy.wire.request import Recall, Request, is_set
+from seekproxy.wire.chat.shapes import text_of
+from seekproxy.wire.codec import Json, Lazy, get, is_string
+from seekproxy.wire.request import Request
 from seekproxy.wire.responses import history, tools
+from seekproxy.wire.responses.items import CALLS, OUTPUTS
+from seekproxy.wire.turns import Recall
 
-_KNOWN_ITEMS = {"message", "reasoning", "web_search_call", *history.CALLS, *history.OUTPUTS}
+_KNOWN_ITEMS = {"message", "reasoning", "web_search_call", *CALLS, *OUTPUTS}
 
 
 class ResponsesRequest(Request):
     history_key = "input"
     function_types = ("function", "custom", "namespace")
-
-    def __init__(self, body: Json) -> None:
-        super().__init__(body)
-        # Every pass over the history goes by these two, so they are opened once, here.
-        for item in self.history:
-            if get(item, "type") in (None, "message"):
-                get(item, "role")
+    call_id_key = "call_id"
 
     @property
-    def thinking_off(self) -> bool:
-        return bool(get(self.body.get("reasoning"), "effort") == "none")
+    def history(self) -> list[Lazy]:
+        text = self.body.get("input")
+        return [{"role": "user", "content": text}] if isinstance(text, str) else super().history
 
-    def refused_fields(self) -> list[str]:
+    @property
+    def effort(self) -> str | None:
+        effort: str | None = self.setting("reasoning.effort")
+        return effort
+
+    @property
+    def is_prefilled(self) -> bool:
+        return any(map(history.is_models, self.history[-1:]))
+
+    @property
+    def has_replies(self) -> bool:
+        return any(map(history.is_models, self.history))
+
+    def unknown_items(self) -> list[str]:
         kinds = {
-            item.get("type") or ("message" if "role" in item else "item_reference")
+            get(item, "type") or ("message" if "role" in item else "item_reference")
             for item in self.history
         }
-        return [
-            *self._any_set({"top_logprobs": 0, "previous_response_id": None, "conversation": None}),
-            *(f"an input item of type {kind}" for kind in sorted(kinds - _KNOWN_ITEMS)),
-        ]
+        return sorted(kinds - _KNOWN_ITEMS)
 
-    def ignored_settings(self) -> list[str]:
-        own = {"parallel_tool_calls": True, "include": None, "max_tool_calls": None, "store": False}
-        nested = [("reasoning", "summary"), ("text", "verbosity")]
-        return [
-            *super().ignored_settings(),
-            *self._any_set(own),
-            *(f"{key}.{inner}" for key, inner in nested if is_set(get(self.body.get(key), inner))),
-        ]
+    def function_tool(self, name: str, description: str, schema: Json) -> Json:
+        # A function is strict by default here, and a strict one may have no optional argument.
+        function = {"name": name, "description": description, "parameters": schema}
+        return {"type": "function", **function, "strict": False}
 
     def alias_functions(self, reserved: Collection[str], *, flatten: bool) -> Aliases:
         kinds = self.function_types if flatten else ("function",)
-        functions = [tool for tool in self.tools if get(tool, "type") == "function"]
-        aliases = Aliases(reserved, [get(function, "name") for function in functions])
         declared = self.tools
-        self.tools = [
+        names = [get(tool, "name") for tool in declared if get(tool, "type") == "function"]
+        aliases = Aliases(reserved, names)
+        self.body["tools"] = [
             function
-            for tool in self.tools
-            for function in (tools.as_functions(tool, aliases) if tool["type"] in kinds else [tool])
+            for tool in declared
+            for function in (
+                tools.as_functions(tool, aliases) if get(tool, "type") in kinds else [tool]
+            )
         ]
-        if renamed := bool(aliases.originals):
-            # A copy, since a `Raw` would keep the whole request alive for as long as its reply.
-            aliases.declarations = loads(dumps(declared))
-        for item in self.history:
-            if "namespace" in item or item.get("type") in tools.CUSTOM_ITEMS:
+        renamed = bool(aliases.originals)
+        for item in self.history if flatten or renamed else ():
+            if "namespace" in item or get(item, "type") in tools.CUSTOM_ITEMS:
                 if flatten:
                     tools.to_upstream(item, aliases)
-            elif renamed and item.get("type") == "function_call":
+            elif renamed and get(item, "type") == "function_call":
                 tools.to_upstream(item, aliases)
         return aliases
 
-    def repair_history(self, *, strip: bool) -> bool:
-        repaired = history.repair(self.history, strip=strip)
+    def add_instruction(self, sentence: str) -> None:
+        texts = self.body.get("instructions"), sentence
+        self.body["instructions"] = "\n\n".join(filter(None, texts))
+
+    def repair_markers(self, *, strip: bool, drop_blocks: bool) -> bool:
+        repaired = history.repair(self.history, drop_markers=strip or drop_blocks)
         if repaired is not None:
             self.body["input"] = repaired
         return repaired is not None
 
-    def restore_hidden(self, recall: Recall) -> None:
-        history.restore(self.history, recall)
+    def drop_web_items(self, *, only_ours: bool) -> bool:
+        kept = [
+            item
+            for item in self.history
+            if get(item, "type") != "web_search_call" or (only_ours and not history.is_relays(item))
+        ]
+        if changed := len(kept) < len(self.history):
+            self.body["input"] = kept
+        return changed
 
-    def _output_format(self) -> Json | None:
-        form: Json | None = get(self.body.get("text"), "format")
+    def supply_thinking(self) -> bool:
+        items, lacking, start, has_thinking = self.history, [], 0, False
+        for index, item in enumerate(items):
+            if (kind := get(item, "type")) == "reasoning":
+                has_thinking = True
+            elif kind in CALLS:
+                lacking += [start] * (not has_thinking)
+                has_thinking = True
+            elif kind in OUTPUTS or not history.is_models(item):
+                start, has_thinking = index + 1, False
+        for start in reversed(lacking):
+            items.insert(start, history.reasoning_item(history.LOST_THINKING))
+        return bool(lacking)
+
+    def follow_stored_reply(self, recall: Recall) -> bool:
+        stored = self.body.get("previous_response_id")
+        if not (turn := recall(stored) if isinstance(stored, str) else None):
+            return False
+        # If the last round also called the relay's functions, upstream still awaits their outputs.
+        awaited = takewhile(lambda item: item.get("type") in OUTPUTS, reversed(turn.entries))
+        self.body["input"] = [*reversed(list(awaited)), *self.history]
+        self.body["previous_response_id"] = turn.stored_as
+        return True
+
+    def calls_in(self, entries: list[Lazy]) -> Iterator[Lazy]:
+        return (item for item in entries if get(item, "type") in CALLS)
+
+    def _replies_with_ids(self) -> Iterator[tuple[int, int, list[str]]]:
+        end = 0
+        for is_reply, run in groupby(self.history, history.is_models):
+            items = list(run)
+            start, end = end, end + len(items)
+            if is_reply and (ids := list(filter(None, map(_id_of_call, items)))):
+                yield start, end, ids
+
+    def _answer_in(self, reply: list[Lazy]) -> str:
+        return "".join(text_of(get(item, "content")) for item in reply if "role" in item)
+
+    def _results_with_parts(self) -> Iterator[list[Lazy]]:
+        for item in self.history:
+            if "output" in item and not is_string(item, "output"):
+                yield parts if isinstance(parts := get(item, "output"), list) else []
+
+    def _output_format(self) -> Lazy | None:
+        form: Lazy | None = self.setting("text.format")
         return form
 
-    def _is_prefilled(self) -> bool:
-        return any(map(history.is_models, self.history[-1:]))
 
-    def _lacks_reasoning(self) -> bool:
-        call_awaits_reasoning = False
-        for item in reversed(self.history):
-            if item.get("role") == "user":
-                break
-            if item.get("type") in history.CALLS:
-                call_awaits_reasoning = True
-            elif item.get("type") == "reasoning":
-                call_awaits_reasoning = False
-        return call_awaits_reasoning
+def _id_of_call(item: Lazy) -> str | None:
+    call_id: str | None = get(item, "id" if "action" in item else "call_id")
+    return call_id

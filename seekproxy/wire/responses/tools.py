@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from seekproxy.wire.actions import read_arguments
+from seekproxy.wire.actions import read_object
 from seekproxy.wire.aliases import Aliases, Tool
-from seekproxy.wire.codec import Json, dumps, get
+from seekproxy.wire.codec import Json, Lazy, dumps, get, members, unopened
 
 CUSTOM_ITEMS = ("custom_tool_call", "custom_tool_call_output")
 
@@ -16,7 +16,7 @@ _ONE_STRING = {
 }
 
 
-def as_functions(tool: Json, aliases: Aliases, namespace: Json | None = None) -> Iterator[Json]:
+def as_functions(tool: Lazy, aliases: Aliases, namespace: Lazy | None = None) -> Iterator[Lazy]:
     kind = get(tool, "type")
     if kind == "namespace":
         for member in get(tool, "tools") or ():
@@ -26,7 +26,7 @@ def as_functions(tool: Json, aliases: Aliases, namespace: Json | None = None) ->
         yield tool
         return
     name = aliases.upstream(Tool(get(tool, "name"), get(namespace, "name"), kind == "custom"))
-    function = {**tool, "name": name}
+    function = {**members(tool), "name": name}
     grammar = None
     if kind == "custom":
         function = {"type": "function", "name": name, "parameters": _ONE_STRING}
@@ -38,9 +38,9 @@ def as_functions(tool: Json, aliases: Aliases, namespace: Json | None = None) ->
     yield function
 
 
-def to_upstream(item: Json, aliases: Aliases) -> None:
+def to_upstream(item: Lazy, aliases: Aliases) -> None:
     """Rewrite an item of the history."""
-    kind = item.get("type")
+    kind = get(item, "type")
     if kind == "custom_tool_call_output":
         item["type"] = "function_call_output"
     elif kind in ("function_call", "custom_tool_call"):
@@ -50,7 +50,8 @@ def to_upstream(item: Json, aliases: Aliases) -> None:
             del item["namespace"]
         if tool.custom:
             item["type"] = "function_call"
-            item["arguments"] = dumps({"input": item.pop("input", "")}).decode()
+            item["arguments"] = dumps({"input": unopened(item, "input")}).decode()
+            del item["input"]
 
 
 def to_client(item: Json, aliases: Aliases) -> bool:
@@ -70,5 +71,5 @@ def to_client(item: Json, aliases: Aliases) -> bool:
 
 def custom_input(arguments: str | None) -> str:
     """Where the model did not wrap its text as asked, the tool gets it as written."""
-    text = read_arguments(arguments).get("input")
+    text = (read_object(arguments) or {}).get("input")
     return text if isinstance(text, str) else arguments or ""
