@@ -9,7 +9,7 @@ from tests.simulator import Call, Say, Think, Web, open_page, search
 ANSWER = "It is 3°C in 北京."
 RESEARCH = (
     Think("I should look."),
-    search("北京天气", "weather"),
+    search("北京天气", "weather", found=[("Weather", "https://a.example/w#1")]),
     open_page("https://a.example/x#part", error="url_not_accessible"),
     Think("Found it."),
     Say(ANSWER),
@@ -18,6 +18,7 @@ CHAIN = (
     "I should look.",
     "[search: 北京天气 | weather]\n"
     "[open_page: https://a.example/x#part]\n"
+    "[source: Weather | https://a.example/w]\n"
     "[failed: open_page https://a.example/x#part (url_not_accessible)]\n",
     "Found it.",
 )
@@ -60,7 +61,6 @@ def chain_of(steps):
 
 def read_chain(thinking):
     """Failures are set apart: among parallel calls, they come whenever upstream reports them."""
-    thinking = thinking.partition("[source: ")[0]
     return _FAILURE.sub("", thinking).replace("\n", ""), _FAILURE.findall(thinking)
 
 

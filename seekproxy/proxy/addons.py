@@ -1,6 +1,5 @@
 """The addons that make up seekproxy, in the order in which their hooks must run."""
 
-from seekproxy.proxy import chunked
 from seekproxy.proxy.access import Access
 from seekproxy.proxy.base_url import BaseUrls
 from seekproxy.proxy.chain import Chain
@@ -10,16 +9,18 @@ from seekproxy.proxy.history import History
 from seekproxy.proxy.inspection import Inspection
 from seekproxy.proxy.keys import Keys
 from seekproxy.proxy.listener import Listener
+from seekproxy.proxy.network import Outside
 from seekproxy.proxy.search import Search
 from seekproxy.proxy.settings import Settings
 from seekproxy.proxy.tally import Tally
 
 
 def make_addons() -> list[object]:
-    chunked.install()
     settings, tally, chain = Settings(), Tally(), Chain()
     listener = Listener()
+    keys, outside, history = Keys(), Outside(chain), History(settings)
     return [
+        Search(settings, keys, outside, tally, history),
         settings,
         SafeDefaults(),
         Decryption(settings, tally),
@@ -27,8 +28,8 @@ def make_addons() -> list[object]:
         Access(listener, tally),
         BaseUrls(settings, listener, tally),
         chain,
-        Keys(),
-        Search(settings, chain, tally),
-        History(settings),
-        Inspection(),
+        keys,
+        outside,
+        history,
+        Inspection(keys),
     ]

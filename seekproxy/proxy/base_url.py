@@ -12,9 +12,6 @@ from seekproxy.proxy.listener import Listener
 from seekproxy.proxy.settings import Settings
 from seekproxy.proxy.tally import Tally
 
-CLIENT_URL = "seekproxy_client_url"
-"""The key in a flow's metadata of the URL that its client asked for, without the query."""
-
 _ADMITTED_ORIGIN = "seekproxy_admitted_origin"
 
 
@@ -61,7 +58,6 @@ class BaseUrls:
 
 def _reroute(flow: http.HTTPFlow, target: BaseUrl, rest: str) -> None:
     request = flow.request
-    flow.metadata[CLIENT_URL] = request.url.partition("?")[0]
     request.scheme, request.host, request.port = target.origin
     request.host_header = target.authority
     rest = f"/{rest.lstrip('/')}"

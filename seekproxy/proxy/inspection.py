@@ -4,30 +4,21 @@ from collections.abc import Iterable
 
 from mitmproxy import ctx, http
 
-from seekproxy.proxy.keys import api_keys, scrub, without_keys
-from seekproxy.wire.compression import Undecodable, decompress
-from seekproxy.wire.limits import MAX_REQUEST
+from markers.redaction import scrub
+from seekproxy.proxy.keys import Keys, is_watched, scrubbed_body
 
 MAX_KEPT = 16 * 2**20
 
 
 class Inspection:
-    def __init__(self) -> None:
-        self._watched = False
+    def __init__(self, keys: Keys) -> None:
+        self._keys = keys
         self._bodies: dict[str, bytearray] = {}
 
-    def configure(self, updated: set[str]) -> None:
-        """Copies cost memory, so they are made only where someone can see them."""
-        options = ctx.options
-        self._watched = bool(
-            ctx.master.addons.get("view") is not None
-            or options.save_stream_file
-            or options.hardump
-            or getattr(options, "flow_detail", 0) >= 3
-        )
-
     def responseheaders(self, flow: http.HTTPFlow) -> None:
-        if not (self._watched and flow.response and flow.response.stream):
+        # The request has left, so whatever had to be unsealed for that can go again.
+        self._keys.seal(flow)
+        if not (flow.response and flow.response.stream and is_watched()):
             return
         modifier = flow.response.stream
         body = self._bodies[flow.id] = bytearray()
@@ -42,33 +33,19 @@ class Inspection:
         flow.response.stream = copying
 
     def response(self, flow: http.HTTPFlow) -> None:
-        request, response = flow.request, flow.response
-        body = self._bodies.pop(flow.id, None)
-        streamed = False
-        if response and body is not None and response.raw_content is None:
-            response.raw_content, response.stream, streamed = bytes(body), True, True
+        response, body = flow.response, self._bodies.pop(flow.id, None)
+        if flow.error:
+            self._keys.seal(flow)
+        # A response that is not streamed is an addon's own, and has yet to be sent.
+        if not response or body is None or response.raw_content is not None:
+            return
+        response.raw_content, response.stream = bytes(body), True
         if ctx.options.seekproxy_keep_keys:
             return
-        if self._watched:
-            keys = api_keys(request)
-            _scrub_body(request, keys, already_sent=True)
-            if response and (streamed or response.status_code >= 400):
-                _scrub_body(response, keys, already_sent=streamed)
-        # A key in the URL cannot be sealed like a header, so it goes once the request has left.
-        request.data.path = without_keys(request.data.path)
+        keys = self._keys.of(flow)
+        response.headers.fields = tuple((k, scrub(v, keys)) for k, v in response.headers.fields)
+        if clean := scrubbed_body(response, keys):
+            response.headers.pop("content-encoding", None)
+            response.raw_content = clean
 
     error = response
-
-
-def _scrub_body(message: http.Message, keys: list[str], *, already_sent: bool) -> None:
-    encoding = message.headers.get("content-encoding", "")
-    try:
-        content = decompress(message.raw_content or b"", encoding, MAX_REQUEST)
-    except Undecodable:
-        return
-    if (clean := scrub(content, keys)) != content:
-        message.headers.pop("content-encoding", None)
-        if already_sent:
-            message.raw_content = clean
-        else:
-            message.content = clean

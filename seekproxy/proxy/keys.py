@@ -1,47 +1,55 @@
 """Keys are taken out of a flow as it arrives, and appear again only in the bytes sent upstream.
 
 mitmweb, `-w`, HAR files, exports and `flow_detail` all read the flow, at any moment of its life,
-so none of them can come by a header's key. `inspection.py` removes keys from URLs and bodies.
+so none of them can come by a key in a header, in the URL or in a prompt.
 """
 
 import re
 from collections.abc import Iterable
+from dataclasses import dataclass, field
+from weakref import WeakKeyDictionary
 
 from mitmproxy import ctx, http
 from mitmproxy.addonmanager import Loader
 
-REDACTED = b"[redacted]"
+from markers.redaction import REDACTED, scrub
+from seekproxy.wire.compression import Undecodable, decompress
+from seekproxy.wire.limits import MAX_REQUEST
 
 _SECRET_NAME = re.compile(rb"authorization|cookie|api[-_]?key|[-_]token$|secret", re.IGNORECASE)
 _SECRET_PARAMETER = re.compile(rb"([?&](?:[\w-]*(?:key|token|secret))=)([^&]+)", re.IGNORECASE)
 _SCHEME = re.compile(rb"(?:bearer|basic) +", re.IGNORECASE)
 _KEY_HEADERS = (b"authorization", b"x-api-key", b"api-key")
-# Anything shorter is no real key, and replacing it would garble ordinary words.
-_SHORTEST_KEY = 8
 
 _Field = tuple[bytes, bytes]
+
+
+@dataclass
+class _Hidden:
+    """What was taken out of one flow. It is kept apart, since editing a flow rebuilds its parts."""
+
+    headers: dict[_Field, bytes] = field(default_factory=dict)
+    parameters: dict[bytes, bytes] = field(default_factory=dict)
+    body: tuple[bytes, bytes, str] | None = None
+    """As it is shown, as it came, and its encoding then."""
 
 
 class SealedHeaders(http.Headers):
     """Shows placeholders. Only `bytes()`, which is how HTTP/1 writes a head, has the values."""
 
-    def __init__(self, fields: Iterable[_Field] = ()) -> None:
-        self._hidden: dict[_Field, bytes] = {}
+    def __init__(self, fields: Iterable[_Field] = (), hidden: dict[_Field, bytes] | None = None):
+        self._hidden = {} if hidden is None else hidden
         self.fields = tuple(self._seal(*field) for field in fields)
 
     def __bytes__(self) -> bytes:
         return b"".join([b"%b: %b\r\n" % field for field in real_fields(self)])
 
     def _seal(self, name: bytes, value: bytes) -> _Field:
-        if _SECRET_NAME.search(name):
-            shown = value.removesuffix(_bare(value)) + REDACTED
-        elif name == b"Location":
-            shown = without_keys(value)
-        else:
+        if (name, value) in self._hidden or not _SECRET_NAME.search(name):
             return name, value
-        while (name, shown) in self._hidden:
+        shown = value.removesuffix(_bare(value)) + REDACTED
+        while self._hidden.setdefault((name, shown), value) != value:
             shown += b"'"
-        self._hidden[name, shown] = value
         return name, shown
 
 
@@ -55,27 +63,31 @@ def _bare(value: bytes) -> bytes:
     return value[scheme.end() :] if scheme else value
 
 
-def without_keys(url: bytes) -> bytes:
-    return _SECRET_PARAMETER.sub(rb"\1" + REDACTED, url)
+def is_watched() -> bool:
+    """Whether anything shows or saves bodies. Only then are they copied and searched for keys."""
+    options = ctx.options
+    return bool(
+        ctx.master.addons.get("view") is not None
+        or options.save_stream_file
+        or options.hardump
+        or getattr(options, "flow_detail", 0) >= 3
+    )
 
 
-def api_keys(request: http.Request) -> list[str]:
-    """The client's keys, Authorization first."""
-    values = {name.lower(): value for name, value in real_fields(request.headers)}
-    keys = [_bare(values.get(name, b"")) for name in _KEY_HEADERS]
-    keys += (key for _, key in _SECRET_PARAMETER.findall(request.data.path))
-    return [key.decode("latin-1") for key in keys if key]
-
-
-def scrub(text: bytes, keys: Iterable[str]) -> bytes:
-    """Error messages quote keys, and so do prompts once an agent has run `env`."""
-    for key in keys:
-        if len(key) >= _SHORTEST_KEY:
-            text = text.replace(key.encode(errors="replace"), REDACTED)
-    return text
+def scrubbed_body(message: http.Message, keys: list[str]) -> bytes | None:
+    """Without its encoding. None where it holds no key."""
+    encoding = message.headers.get("content-encoding", "")
+    try:
+        content = decompress(message.raw_content or b"", encoding, MAX_REQUEST)
+    except Undecodable:
+        return None
+    return clean if (clean := scrub(content, keys)) != content else None
 
 
 class Keys:
+    def __init__(self) -> None:
+        self._hidden: WeakKeyDictionary[http.HTTPFlow, _Hidden] = WeakKeyDictionary()
+
     def load(self, loader: Loader) -> None:
         loader.add_option(
             "seekproxy_keep_keys",
@@ -84,14 +96,44 @@ class Keys:
             "Leave keys in the flows that mitmweb shows, -w saves and flow_detail prints.",
         )
 
-    def requestheaders(self, flow: http.HTTPFlow) -> None:
+    def seal(self, flow: http.HTTPFlow) -> None:
         request = flow.request
-        if not ctx.options.seekproxy_keep_keys and request.http_version.startswith("HTTP/1"):
-            request.headers = SealedHeaders(real_fields(request.headers))
+        if ctx.options.seekproxy_keep_keys or not request.http_version.startswith("HTTP/1"):
+            return
+        hidden = self._hidden.setdefault(flow, _Hidden())
+        request.headers = SealedHeaders(request.headers.fields, hidden.headers)
+        for name, key in _SECRET_PARAMETER.findall(request.data.path):
+            if key != REDACTED:
+                hidden.parameters[name] = key
+        if hidden.parameters:
+            request.data.path = _SECRET_PARAMETER.sub(rb"\1" + REDACTED, request.data.path)
+        raw = request.raw_content
+        if raw and is_watched() and (clean := scrubbed_body(request, self.of(flow))):
+            hidden.body = clean, raw, request.headers.pop("content-encoding", "")
+            request.content = clean
 
-    def request(self, flow: http.HTTPFlow) -> None:
-        # mitmproxy adds an upstream proxy's password after our turn in `requestheaders`.
-        if ctx.options.upstream_auth:
-            self.requestheaders(flow)
+    requestheaders = request = http_connect_error = seal
 
-    http_connect_error = requestheaders
+    def unseal(self, flow: http.HTTPFlow) -> None:
+        """Make the request fit to be sent. The caller seals it again as soon as it has left."""
+        request = flow.request
+        if not (hidden := self._hidden.get(flow)):
+            return
+        # An edit in mitmweb leaves plain headers, which would send the placeholders.
+        request.headers = SealedHeaders(request.headers.fields, hidden.headers)
+        for name, key in hidden.parameters.items():
+            request.data.path = request.data.path.replace(name + REDACTED, name + key)
+        if hidden.body and request.raw_content == hidden.body[0]:
+            _, request.content, encoding = hidden.body
+            if encoding:
+                request.headers["Content-Encoding"] = encoding
+
+    def of(self, flow: http.HTTPFlow) -> list[str]:
+        """The client's keys, Authorization first."""
+        request, hidden = flow.request, self._hidden.get(flow, _Hidden())
+        values = {name.lower(): value for name, value in real_fields(request.headers)}
+        keys = [_bare(values.get(name, b"")) for name in _KEY_HEADERS]
+        keys += hidden.parameters.values()
+        keys += (key for _, key in _SECRET_PARAMETER.findall(request.data.path))
+        unique = dict.fromkeys(key for key in keys if key and key != REDACTED)
+        return [key.decode("latin-1") for key in unique]

@@ -1,122 +1,160 @@
-"""The hooks that give a channel's requests web search."""
+"""The hooks that hand the requests for a channel's host to the sender."""
 
 import gc
 
-from mitmproxy import ctx, http
+from mitmproxy import ctx, hooks, http, tls
+from mitmproxy.addonmanager import Loader
 from mitmproxy.utils import human
 
-from channels.builtin import ENDPOINTS
 from channels.table import Endpoint, Table
+from channels.ways import ENDPOINTS
 from markers.lines import one_line
-from seekproxy.proxy import answers, log
-from seekproxy.proxy.chain import Chain
-from seekproxy.proxy.exchange import Exchange, Shared
-from seekproxy.proxy.keys import api_keys
-from seekproxy.proxy.relaying import Relaying
-from seekproxy.proxy.report import HEADER, Report
+from markers.record import Record
+from seekproxy.proxy import answers, log, report
+from seekproxy.proxy.access import is_trusted
+from seekproxy.proxy.detour import Detour, outgoing
+from seekproxy.proxy.history import History
+from seekproxy.proxy.keys import Keys
+from seekproxy.proxy.network import Outside
 from seekproxy.proxy.settings import Settings
 from seekproxy.proxy.tally import Tally
-from seekproxy.wire.codec import skim
-from seekproxy.wire.compression import decompress
-from seekproxy.wire.limits import MAX_REQUEST, TooLarge, Unreadable
+from seekproxy.upstream.exchange import Exchange
+from seekproxy.upstream.intake import HEADER, Intake, Surroundings
+from seekproxy.upstream.ladder import Knowledge
+from seekproxy.upstream.loopback import Loopback
 
 
 class Search:
+    """It stands first among our addons, so that the others see the real request and response."""
+
     name = "seekproxy"
 
-    def __init__(self, settings: Settings, chain: Chain, tally: Tally) -> None:
+    def __init__(
+        self, settings: Settings, keys: Keys, outside: Outside, tally: Tally, history: History
+    ) -> None:
         self.tally = tally
         self._settings = settings
-        self._shared = Shared(Relaying(chain))
-        self._live: dict[str, Exchange | Report] = {}
-        """A request that we could not plan for has only its report."""
+        self._keys = keys
+        self._outside = outside
+        self._history = history
+        self._knowledge = Knowledge()
+        self._loopback: Loopback | None = None
+        self._detours: dict[str, Detour] = {}
+        self._last = _AfterAllOthers(self, settings, keys)
+
+    def load(self, loader: Loader) -> None:
+        ctx.master.addons.add(self._last)
 
     def running(self) -> None:
-        if any(channel.search == "relay" for channel in self._settings.table().channels):
-            self._shared.relaying.start()
         # A long history makes enough objects to set off a full collection, which would walk
         # everything that mitmproxy has imported, and cost more than the request itself.
         gc.freeze()
 
     def done(self) -> None:
-        self._shared.relaying.stop()
+        if self._last in ctx.master.addons:
+            ctx.master.addons.remove(self._last)
+        if self._loopback:
+            self._loopback.close()
 
-    def request(self, flow: http.HTTPFlow) -> None:
-        request = flow.request
-        if flow.response or not flow.live:
-            return
-        table = self._settings.table()
+    def take(self, flow: http.HTTPFlow) -> None:
+        request, table = flow.request, self._settings.table()
         endpoint = table.endpoint(request.scheme, request.host, request.port, request.path)
-        if not endpoint:
-            path = request.path.partition("?")[0]
-            if request.method == "POST" and path.rstrip("/").endswith(tuple(ENDPOINTS.values())):
-                self._note_no_channel(flow, one_line(f"{request.scheme}://{request.host}{path}"))
-            return
-        if request.method == "POST":
-            self._on_api_call(flow, table, endpoint)
-        elif (
-            endpoint.format == "responses"
-            and request.headers.get("upgrade", "").lower() == "websocket"
-        ):
-            # On this status, Codex falls back to HTTP at once.
-            flow.response = answers.error(426, "search needs HTTP; this path has no WebSocket")
-            flow.comment = "seekproxy: WebSocket declined, so that the client uses HTTP"
+        record = _new_record(request, endpoint)
+        if request.headers.get("upgrade", "").lower() == "websocket":
+            if endpoint and endpoint.format == "responses":
+                # On this status, Codex falls back to HTTP at once.
+                flow.response = answers.error(426, "search needs HTTP; this path has no WebSocket")
+                flow.comment = "seekproxy: WebSocket declined, so that the client uses HTTP"
+        elif table.has_origin(request.scheme, request.host, request.port) and not request.stream:
+            self._hand_over(flow, record, table, endpoint if record.on_channel else None)
+        elif record.on_channel or record.skipped:
+            record.skipped = record.skipped or _why_streamed()
+            log.info(f"{report.subject(record)}: {report.note(record)}")
+            flow.comment = report.comment(record)
+            flow.metadata[report.METADATA_KEY] = record.to_builtins()
+            self.tally.add(record)
 
-    def responseheaders(self, flow: http.HTTPFlow) -> None:
-        assert flow.response
-        # Otherwise mitmproxy holds a reply back until it is complete.
-        flow.response.stream = flow.response.stream or True
-        match self._live.get(flow.id):
-            case Exchange() as exchange:
-                exchange.on_headers(flow.response)
-            case Report() as report:
-                report.stamp(flow.response)
+    async def responseheaders(self, flow: http.HTTPFlow) -> None:
+        if detour := self._detours.get(flow.id):
+            await detour.answer()
+        elif flow.response:
+            # Otherwise mitmproxy holds a reply back until it is complete.
+            flow.response.stream = flow.response.stream or True
+            kept = flow.metadata.get(report.METADATA_KEY)
+            if kept and (record := Record.from_builtins(kept)).on_channel:
+                flow.response.headers[HEADER] = report.note(record)
 
     def response(self, flow: http.HTTPFlow) -> None:
-        assert flow.response
-        if isinstance(exchange := self._live.pop(flow.id, None), Exchange):
-            exchange.on_end(flow.response)
+        if detour := self._detours.pop(flow.id, None):
+            detour.end()
+            if detour.record.used or detour.record.skipped:
+                self.tally.add(detour.record)
+                self._history.add(detour.record)
 
-    def error(self, flow: http.HTTPFlow) -> None:
-        assert flow.error
-        if isinstance(exchange := self._live.pop(flow.id, None), Exchange):
-            exchange.on_break(flow.error.msg)
+    error = response
 
-    def _on_api_call(self, flow: http.HTTPFlow, table: Table, endpoint: Endpoint) -> None:
-        request = flow.request
-        source = endpoint.channels[0].source
-        opted_out = request.headers.get(HEADER, "").strip().lower() == "off"
-        report = Report(flow, f"{source} {endpoint.format}", self.tally, api_keys(request))
-        try:
-            content = _content(request)
-            body = skim(content)
-            route = endpoint.route(body["model"])
-            if not route:
-                self._note_no_channel(flow, report.clean(f"the model {body['model']}"))
-                return
-            report.subject = f"{route.channel.source} {report.clean(route.model)} {route.format}"
-            request.headers.pop(HEADER, None)
-            exchange = Exchange(flow, route, report, self._shared)
-            exchange.send(body, content, table.relay, opted_out=opted_out)
-            self._live[flow.id] = exchange
-        except Exception as fault:
-            # Whether the request is odd or we are wrong, upstream gets it as it came.
-            report.unreadable(fault)
-            self._live[flow.id] = report
-
-    def _note_no_channel(self, flow: http.HTTPFlow, what: str) -> None:
-        reason = f"{what} is on no channel"
-        self.tally.skipped(reason)
-        flow.comment = f"seekproxy: passed on; {reason}"
-        log.info(f"{flow.request.host}: passed on; {reason}")
+    def _hand_over(
+        self, flow: http.HTTPFlow, record: Record, table: Table, endpoint: Endpoint | None
+    ) -> None:
+        self._loopback = self._loopback or Loopback()
+        client = flow.client_conn
+        send = self._outside.sender_for(client)
+        around = Surroundings(table, self._knowledge, send, is_trusted(client))
+        detour = Detour(flow, record, self._keys, self._loopback)
+        intake = Intake(outgoing(flow.request), endpoint, around, detour.recorder)
+        self._detours[flow.id] = detour
+        detour.start(Exchange(intake, send, detour.outlet, detour.recorder, detour.on_send))
 
 
-def _content(request: http.Request) -> bytes:
-    if request.stream:
-        limit = human.pretty_size(human.parse_size(ctx.options.stream_large_bodies) or 0)
-        raise Unreadable(f"it is larger than stream_large_bodies ({limit}), so it had already left")
-    encoding = request.headers.get("content-encoding", "")
-    content = decompress(request.raw_content or b"", encoding, MAX_REQUEST)
-    if len(content) > MAX_REQUEST:
-        raise TooLarge("the request", MAX_REQUEST)
-    return content
+class _AfterAllOthers:
+    """Other addons, and a person who intercepts in mitmweb, get to edit the real request first."""
+
+    name = "seekproxy_sender"
+
+    def __init__(self, search: Search, settings: Settings, keys: Keys) -> None:
+        self._search = search
+        self._settings = settings
+        self._keys = keys
+
+    def http_connect(self, flow: http.HTTPFlow) -> None:
+        # With an answer at hand, mitmproxy does not dial the host, which the sender keeps warm.
+        if not flow.response and self._is_ours((flow.request.host, flow.request.port)):
+            flow.response = http.Response.make(200)
+            flow.response.headers.clear()
+
+    def tls_clienthello(self, data: tls.ClientHelloData) -> None:
+        if self._is_ours(data.context.server.address):
+            data.establish_server_tls_first = False
+
+    def requestheaders(self, flow: http.HTTPFlow) -> None:
+        # Such a request may leave before `request`.
+        if flow.request.stream or "transfer-encoding" in flow.request.headers:
+            self._keys.unseal(flow)
+
+    async def request(self, flow: http.HTTPFlow) -> None:
+        if flow.intercepted:
+            await ctx.master.addons.trigger_event(hooks.UpdateHook([flow]))
+            await flow.wait_for_resume()
+        if flow.live and not flow.error and not flow.response:
+            self._keys.unseal(flow)
+            self._search.take(flow)
+
+    def _is_ours(self, address: tuple[str, int] | None) -> bool:
+        return bool(address and self._settings.table().has_origin("https", *address[:2]))
+
+
+def _new_record(request: http.Request, endpoint: Endpoint | None) -> Record:
+    """What is no call to a model gets a record that says nothing, and is not reported."""
+    if endpoint and request.method == "POST":
+        return Record(endpoint.channels[0].source, endpoint.format)
+    path = request.path.partition("?")[0]
+    record = Record(one_line(request.host), "", on_channel=False)
+    if request.method == "POST" and path.rstrip("/").endswith(tuple(ENDPOINTS.values())):
+        record.skipped = one_line(f"{request.scheme}://{request.host}{path} is on no channel")
+    return record
+
+
+def _why_streamed() -> str:
+    limit = human.pretty_size(human.parse_size(ctx.options.stream_large_bodies) or 0)
+    cause = f"it is larger than stream_large_bodies ({limit}), so it had already left"
+    return f"the request could not be read: {cause}"

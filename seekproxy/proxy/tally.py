@@ -36,17 +36,6 @@ class Tally:
     distrusted_for: dict[str, int] = field(default_factory=dict)
     latest: dict[str, Any] | None = None
     """The record of the exchange that ended last."""
-    latest_markers: list[str] = field(default_factory=list)
-    """Those of the latest request, taken from upstream's events and never from its words."""
-    latest_error: str | None = None
-
-    @property
-    def with_search(self) -> int:
-        return self.offered
-
-    @with_search.setter
-    def with_search(self, count: int) -> None:
-        self.offered = count
 
     def add(self, record: Record) -> None:
         """Count an exchange that has ended."""

@@ -13,7 +13,6 @@ from urllib.parse import unquote, urlsplit
 from channels.relay import RelaySettings
 from channels.urls import canonical_host, in_domain
 
-MAX_QUERY = 128
 _MAX_URL = 8192
 
 # URL parsers disagree about which host these leave a URL with.
@@ -109,18 +108,3 @@ class DomainLists:
 
 def _within(host: str, domains: Iterable[str]) -> bool:
     return any(in_domain(host, domain) for domain in domains)
-
-
-def allows(settings: RelaySettings, url: str) -> bool:
-    host = host_of(url)
-    if host is None or any(in_domain(host, domain) for domain in settings.blocked_domains):
-        return False
-    allowed = settings.allowed_domains
-    return not allowed or any(in_domain(host, domain) for domain in allowed)
-
-
-def narrowed(settings: RelaySettings, query: str) -> str:
-    """Without the hint, an allow list would leave few of any query's results."""
-    sites = " OR ".join(f"site:{domain}" for domain in settings.allowed_domains)
-    fits = len(query) + len(sites) < MAX_QUERY
-    return f"{query} {sites}" if sites and fits and "site:" not in query else query

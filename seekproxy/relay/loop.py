@@ -1,173 +1,179 @@
-"""The conversation inside one reply: ask the model, run its searches, ask again."""
+"""The conversation inside one reply: ask the model, run its searches, ask again.
+
+It knows no format. `Rounds` tells it of the model's calls, and tells the client of them.
+"""
 
 import asyncio
-from collections.abc import Mapping
+import time
+from dataclasses import dataclass
 from typing import Protocol
 
-import aiohttp
+from markers.lines import Action
+from seekproxy.relay import functions
+from seekproxy.relay.research import Outcome, Research, failed
+from seekproxy.wire.actions import read_object
+from seekproxy.wire.codec import Json
+from seekproxy.wire.reply import MarkingRewriter
+from seekproxy.wire.request import Request
+from seekproxy.wire.rounds import FunctionCall, Rounds
 
-from seekproxy.relay import http, results
-from seekproxy.relay.job import FUNCTIONS, Job, demands_thinking
-from seekproxy.relay.replies import Client, Reply, StreamedReply, WholeReply
-from seekproxy.relay.results import Outcome
-from seekproxy.relay.round import Round, add_usage
-from seekproxy.relay.web import Web, action_of
-from seekproxy.wire.chat import shapes
-from seekproxy.wire.codec import Json, dumps
-from seekproxy.wire.errors import REFUSALS, http_error_message
-
-_CALLS_ARE_WHOLE = (None, "stop", "tool_calls")
+ANSWER_NOW = "No more searches or pages are available in this reply. Answer now with what you have."
 
 
-class Connection(Client, Protocol):
-    def set_headers(self, headers: Mapping[str, str]) -> None: ...
+class Refused(Exception):
+    """Upstream would not take a request, and what we put into it may be the cause."""
 
 
-class Loop:
-    def __init__(self, job: Job, session: aiohttp.ClientSession, client: Connection) -> None:
-        self._job = job
-        self._session = session
+class Line(Protocol):
+    """The relay's connection to the model on one side, and to the client on the other."""
+
+    async def ask(self, body: Json) -> None:
+        """Send a further round, and feed its reply to the rounds. May raise Refused."""
+
+    async def wait(self, task: asyncio.Task[Outcome]) -> None:
+        """Keep the client's connection alive until the task is done."""
+
+
+@dataclass
+class _Running:
+    item_id: str
+    action: Action
+    task: asyncio.Task[Outcome]
+
+
+class Relay:
+    def __init__(
+        self,
+        request: Request,
+        research: Research,
+        max_calls: int,
+        rounds: type[Rounds],
+        client: MarkingRewriter,
+        *,
+        demands_thinking: bool,
+    ) -> None:
+        """The request is the first round's, with our functions as its last tools."""
+        self._request = request
+        self._research = research
+        self._calls_left = max_calls
         self._client = client
-        self._web = Web(session, job)
-        self._body = {**job.body, "messages": list(job.body["messages"])}
-        self._reply: Reply | None = None
-        self._steps: list[Json] = []
-        self._calls_left = job.settings.max_calls
+        self._demands_thinking = demands_thinking
+        self._first_history = request.history
+        names = functions.names(reads_pages=research.reads_pages)
+        self._offered = len(names)
+        self.rounds = rounds(client, names, self._on_call)
+        self._running: list[_Running | None] = []
+        """For each call of this round. None for one past the limit."""
+        self.turn: list[Json] = []
+        """All that the model wrote and read, to be put back when the reply is replayed."""
+        self.item_ids: list[str] = []
+        self.call_ids: set[str] = set()
+        self.refusal: str | None = None
+        self.may_be_stored = request.setting("store") is not False
 
-    async def run(self) -> None:
-        try:
-            await self._converse()
-        except http.FAILURES as failure:
-            message = f"no whole reply came from {self._job.origin.host}: {http.describe(failure)}"
-            await self.fail(message)
+    async def converse(self, line: Line) -> None:
+        """Go on from the first round, which has been read, to the end of the reply."""
+        rounds = self.rounds
+        while not (self._client.ended or rounds.passes_through):
+            this, ran_nothing = rounds.round, not any(self._running)
+            results = await self._results(line)
+            is_empty = not (this.calls or this.has_text or this.has_client_calls)
+            if not is_empty:
+                self.turn += rounds.entries(results)
+            if this.has_client_calls or this.cut_off or (this.has_text and not this.calls):
+                rounds.end()
+                return
+            if ran_nothing and not self._withdraw_functions():
+                rounds.fail("the model gave no answer after its searches")
+                return
+            if results:
+                # Only this reply is told so. What is remembered must not stop later searches.
+                results[-1] += "" if self._calls_left else f"\n\n{ANSWER_NOW}"
+                self._request.append(rounds.entries(results))
+            await self._ask(line)
 
-    async def fail(self, message: str, status: int = 502) -> None:
-        if self._reply:
-            await self._reply.fail(message, status)
-        else:
-            await self._client.write(dumps(shapes.error(message)), status)
+    async def answer_alone(self, line: Line, query: str) -> str:
+        """Run one search that no model asked for, and give its results as text."""
+        self._start(functions.SEARCH, {"query": query})
+        return (await self._results(line))[0]
 
-    async def _converse(self) -> None:
-        usage = None
-        while (this := await self._ask_model()) and self._reply:
-            usage = add_usage(usage, this.usage)
-            reason = this.finish_reason
-            if reason in _CALLS_ARE_WHOLE:
-                if this.our_calls and (self._calls_left or this.client_calls):
-                    await self._run_calls(self._reply, this)
-                    if not this.client_calls:
-                        continue
-                if this.client_calls:
-                    reason = "tool_calls"
-                elif this.our_calls:
-                    reason = "length"
-            if not this.client_calls:
-                for step in self._steps:
-                    del step["messages"]
-            await self._reply.finish(reason, usage, self._steps)
-            return
+    def close(self) -> None:
+        for running in filter(None, self._running):
+            running.task.cancel()
+        self._research.close()
 
-    async def _ask_model(self) -> Round | None:
-        job, body = self._job, dumps(self._body)
-        job.on_round(body)
-        request = http.post(self._session, job.network, job.origin, job.target, job.headers, body)
-        async with request as upstream:
-            if not self._reply:
-                self._client.set_headers(upstream.headers)
-                if upstream.status != 200 or upstream.content_type == "text/html":
-                    await self._client.write(await http.read(upstream), upstream.status)
-                    return None
-                streams = self._body.get("stream") and upstream.content_type != "application/json"
-                self._reply = (StreamedReply if streams else WholeReply)(self._client, job.on_fault)
-            if upstream.status == 200:
-                return await self._reply.read(http.chunks(upstream))
-            message = http_error_message(await http.read(upstream))[:2000]
-        if upstream.status in REFUSALS and self._body["messages"] != job.body["messages"]:
-            await self._give_up_search(self._reply, message)
-            return await self._ask_model()
-        status = upstream.status if upstream.status >= 400 else 502
-        await self.fail(f"upstream answered {upstream.status}: {message}", status)
-        return None
+    def _on_call(self, call: FunctionCall) -> None:
+        self.call_ids.add(call.id)
+        self._start(call.name, read_object(call.arguments) or {})
 
-    async def _give_up_search(self, reply: Reply, reason: str) -> None:
-        """It is too late for a redirect, so we ourselves go back to what the client wrote."""
-        self._job.on_refusal(reason)
-        self._body["messages"] = self._job.body["messages"]
-        self._withdraw_functions()
-        for step in self._steps:
-            step.update(content="", messages=[])
-        self._steps[-1]["unavailable"] = reason
-        await reply.report("unavailable", reason=reason)
-
-    async def _run_calls(self, reply: Reply, this: Round) -> None:
-        calls, number = this.our_calls, len(self._steps)
-        reports = []
-        for index, call in enumerate(calls):
-            own_id, action = f"relay_{number}_{index}", action_of(call)
-            call.setdefault("id", own_id)
-            reports.append({"id": own_id, "kind": action["type"], "action": action})
-            await reply.report("call_started", call=reports[-1])
-
-        allowed, self._calls_left = self._calls_left, max(self._calls_left - len(calls), 0)
-        outcomes = await self._outcomes(reply, reports[:allowed])
-        outcomes += [results.failed("max_calls", "This call was not run.")] * len(calls[allowed:])
-        for report, outcome in zip(reports, outcomes, strict=True):
-            if outcome.failure:
-                report.update(status="failed", error={"code": outcome.failure})
-                await reply.report("call_completed", call=report)
-
-        unavailable = next(filter(None, (outcome.unavailable for outcome in outcomes)), None)
-        if unavailable:
-            await reply.report("unavailable", reason=unavailable)
-            self._withdraw_functions()
-        messages = self._messages(this, calls, outcomes)
-        self._body["messages"] += messages
+    def _start(self, name: str, arguments: Json) -> None:
         if not self._calls_left:
-            # Only this reply is told so. What is remembered must not stop later ones searching.
-            last = messages[-1]
-            told = {**last, "content": f"{last['content']}\n\n{results.ANSWER_NOW}"}
-            self._body["messages"][-1] = told
-        self._steps.append(
-            {
-                "index": number,
-                "reasoning_content": next(filter(None, this.thinking.values()), ""),
-                "content": this.text,
-                "calls": reports,
-                "unavailable": unavailable,
-                "messages": messages,
-            }
-        )
+            self._client.recorder.note("the model asked for more calls than it may make")
+            self._running.append(None)
+            return
+        self._calls_left -= 1
+        item_id, action = self.rounds.new_item_id(), functions.action_of(name, arguments)
+        task = asyncio.create_task(self._run(item_id, name, arguments))
+        self._running.append(_Running(item_id, action, task))
+        self.item_ids.append(item_id)
+        self.rounds.report_start(item_id, action)
 
-    async def _outcomes(self, reply: Reply, reports: list[Json]) -> list[Outcome]:
-        running = [asyncio.create_task(self._web.run(report["action"])) for report in reports]
+    async def _run(self, item_id: str, name: str, arguments: Json) -> Outcome:
+        start, query = time.monotonic(), arguments.get("query")
+        if name == functions.SEARCH:
+            outcome = await self._research.search(query)
+        else:
+            url, offset = arguments.get("url"), arguments.get("offset")
+            outcome = await self._research.open_page(url, query, offset)
+        recorder = self._client.recorder
+        recorder.call_served(item_id, outcome.engine, time.monotonic() - start)
+        recorder.record.paid_calls += outcome.paid_calls
+        for note in outcome.notes:
+            recorder.note(note)
+        return outcome
+
+    async def _results(self, line: Line) -> list[str]:
+        results, unavailable = [], None
+        for running in self._running:
+            outcome = failed("max_calls", "This call was not run.")
+            if running:
+                await line.wait(running.task)
+                outcome = running.task.result()
+                self.rounds.report_end(
+                    running.item_id, running.action, outcome.pages, outcome.failure
+                )
+            results.append(outcome.text)
+            unavailable = unavailable or outcome.unavailable
+        self._running = []
+        if unavailable:
+            self._announce_unavailable(unavailable)
+        return results
+
+    async def _ask(self, line: Line) -> None:
+        self.rounds.next_round()
+        if self._demands_thinking and self._request.thinks:
+            self._request.supply_thinking()
         try:
-            while running and (await asyncio.wait(running, timeout=reply.keep_alive_seconds))[1]:
-                await self._client.write(reply.keep_alive)
-            return [task.result() for task in running]
-        finally:
-            for task in running:
-                task.cancel()
+            await line.ask(self._request.body)
+        except Refused as refusal:
+            if self.refusal:
+                self.rounds.fail(str(refusal))
+                return
+            # The reply has begun, so no other way can be tried. The model answers without results.
+            self.refusal, self.turn = str(refusal), []
+            self._request.body[self._request.history_key] = self._first_history
+            self._announce_unavailable(self.refusal)
+            await self._ask(line)
 
-    def _messages(self, this: Round, calls: list[Json], outcomes: list[Outcome]) -> list[Json]:
-        asked: Json = {
-            "role": "assistant",
-            "content": this.text,
-            **this.thinking,
-            "tool_calls": calls,
-        }
-        if demands_thinking(self._body["model"]) and not this.thinking:
-            asked["reasoning_content"] = ""
-        if this.reasoning_details:
-            asked["reasoning_details"] = this.reasoning_details
-        answers = [
-            {"role": "tool", "tool_call_id": call["id"], "content": outcome.text}
-            for call, outcome in zip(calls, outcomes, strict=True)
-        ]
-        return [asked, *answers]
+    def _announce_unavailable(self, reason: str) -> None:
+        reason = self._client.recorder.clean(reason)
+        self._client.recorder.note(f"search became unavailable: {reason}")
+        self._client.phases.unavailable(reason)
+        self._withdraw_functions()
 
-    def _withdraw_functions(self) -> None:
-        self._calls_left = 0
-        self._body["tools"] = self._job.body["tools"][: -len(FUNCTIONS)]
-        if not self._body["tools"]:
-            for key in ("tools", "tool_choice", "parallel_tool_calls"):
-                self._body.pop(key, None)
+    def _withdraw_functions(self) -> bool:
+        """False if they were gone already."""
+        offered, self._offered, self._calls_left = self._offered, 0, 0
+        if offered:
+            self._request.set_tools(self._request.tools[:-offered])
+        return bool(offered)

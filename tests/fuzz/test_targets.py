@@ -10,6 +10,11 @@ from tests.wire.rewriting import rewrite
 
 
 @pytest.mark.parametrize("name", TARGETS)
+def test_every_seed_is_understood(name):
+    assert all(map(TARGETS[name], seeds(TARGETS[name])))
+
+
+@pytest.mark.parametrize("name", TARGETS)
 def test_reshaped_seeds_keep_the_invariants(name):
     rng, target = random.Random(0), TARGETS[name]
     corpus = list(seeds(target))

@@ -44,10 +44,10 @@ def test_it_works_for_a_client_that_also_uses_us_as_its_proxy(proxy, post, upstr
     assert upstream.requests[0].host == "api.deepseek.com"
 
 
-def test_a_refusal_redirects_to_the_base_url(direct, upstream):
+def test_a_refusal_stays_inside_the_proxy(direct, upstream):
     upstream.play(Raw.error(400, "no"))
-    response = direct.post("/deepseek/chat/completions", json=body("chat"), follow_redirects=True)
-    assert (response.status_code, response.url) == (200, response.history[0].url)
+    response = direct.post("/deepseek/chat/completions", json=body("chat"))
+    assert (response.status_code, len(upstream.requests)) == (200, 2)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from hypothesis import given
 from tests.scripts import read_chain, scripts
 from tests.sdks import FLASH, PRO, SCHEMA, body, function
 from tests.simulator import Call, Raw, Reply, Say, Think, search
-from tests.simulator.chat import USAGE
+from tests.simulator.chat import usage
 from tests.simulator.responses import whole
 from tests.simulator.script import FAILURE
 
@@ -88,11 +88,17 @@ def test_thinking_overrides_effort(post, upstream, settings, reasoning):
 
 @pytest.mark.parametrize("stream", [True, False])
 @given(steps=scripts())
-def test_a_bridged_reply_equals_a_native_one(talk, upstream, stream, steps):
-    def outcome(model):
+def test_all_three_routes_give_a_chat_client_the_same_message(talk, upstream, stream, steps):
+    def outcome(model, tools=()):
         upstream.play(Reply(*steps))
-        seen = talk("chat", model=model).ask(stream)
+        seen = talk("chat", model=model, tools=tools).ask(stream)
         message = seen.replay[0]
+        # Only Responses tells one text from the next without a search between them.
+        for span in (note["url_citation"] for note in message.get("annotations", ())):
+            cited = message["content"][span.pop("start_index") : span.pop("end_index")]
+            span["text"] = cited
+        message["content"] = message["content"].replace("\n", "")
+        message["tool_calls"] = seen.calls
         return (
             read_chain(message.pop("reasoning_content", "")),
             sorted(seen.thinking.split("\n")),
@@ -101,7 +107,8 @@ def test_a_bridged_reply_equals_a_native_one(talk, upstream, stream, steps):
             seen.message.usage,
         )
 
-    assert outcome(PRO) == outcome(FLASH)
+    assert outcome(FLASH) == outcome(PRO) == outcome(FLASH, [function("chat", "bash")])
+    assert [sent.form for sent in upstream.requests[-3:]] == ["chat", "responses", "messages"]
 
 
 def test_calls_count_from_zero_and_end_in_one_finish_reason(post, upstream):
@@ -114,7 +121,7 @@ def test_calls_count_from_zero_and_end_in_one_finish_reason(post, upstream):
     assert [call["index"] for call in calls if "id" in call] == [0, 1]
     assert [choice["finish_reason"] for choice in choices][::-1].index(None) == 1
     assert list(filter(None, (choice["finish_reason"] for choice in choices))) == ["tool_calls"]
-    assert chunks(response)[-1]["usage"] == USAGE
+    assert chunks(response)[-1]["usage"] == usage() | {"billed": usage(steps)}
     assert response.content.startswith(keep_alive)
 
 
@@ -142,7 +149,7 @@ def test_a_failed_whole_reply_is_an_error(talk, post, upstream):
     upstream.play(Reply(Say("Half"), ending="error", framing="length"))
     with pytest.raises(openai.InternalServerError, match=FAILURE):
         talk("chat", model=PRO).ask(stream=False)
-    upstream.play(Reply(Say("Half"), ending="error"))
+    upstream.play(Reply(Say("Half"), ending="error", edit=lambda pieces: [b"\n", 0.1, *pieces]))
     after_keep_alives = post("chat", body("chat", PRO)).json()
     assert after_keep_alives["error"]["message"] == FAILURE and "choices" not in after_keep_alives
 

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.sdks import function
-from tests.simulator import Call, Reply, search
+from tests.simulator import Call, Reply, Think, search
 
 PATCH = '*** Begin Patch\n+"天"\n*** End Patch'
 GRAMMAR = {"type": "grammar", "syntax": "lark", "definition": "start: /.+/"}
@@ -17,7 +17,7 @@ TOOLS = [
 @pytest.mark.parametrize("stream", [True, False])
 def test_they_go_up_as_functions_and_come_back_as_declared(talk, upstream, stream):
     patch, goal = Call("apply_patch", {"input": PATCH}), Call("goals__find", {"a": 1})
-    upstream.play(Reply(search("q"), patch, goal))
+    upstream.play(Reply(Think("."), search("q"), patch, goal))
     conversation = talk("responses", tools=TOOLS)
     seen = conversation.ask(stream)
 
@@ -28,7 +28,7 @@ def test_they_go_up_as_functions_and_come_back_as_declared(talk, upstream, strea
         ("deepseek_web_search", None),
     ]
     assert "Edits." in declared[0]["description"] and "start: /.+/" in declared[0]["description"]
-    native, custom, namespaced = seen.message.output
+    _, native, custom, namespaced = seen.message.output
     assert native.type == "web_search_call"
     assert (custom.type, custom.name, custom.input) == ("custom_tool_call", "apply_patch", PATCH)
     assert (namespaced.namespace, namespaced.name) == ("goals", "find")
@@ -43,7 +43,7 @@ def test_they_go_up_as_functions_and_come_back_as_declared(talk, upstream, strea
         {"type": "function_call_output", "call_id": goal.id, "output": "ok"},
     ]
     conversation.ask(stream)
-    replayed = upstream.requests[1].json["input"][2:]
+    replayed = upstream.requests[1].json["input"][3:]
     assert upstream.requests[1].status == 200
     assert [item.get("name") for item in replayed] == ["apply_patch", "goals__find", None, None]
     assert {item["type"] for item in replayed} == {"function_call", "function_call_output"}

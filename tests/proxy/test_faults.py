@@ -14,7 +14,7 @@ from tests.harness import eventually
 from tests.scripts import ANSWER, RESEARCH
 from tests.sdks import FLASH, PATHS, PRO, Conversation, body
 from tests.simulator import RESET, Call, Gate, Raw, Reply, Say, Think, search
-from tests.simulator.script import FAILURE
+from tests.simulator.script import FAILURE, named_frames
 
 API_ERRORS = openai.APIError, anthropic.APIError
 
@@ -23,11 +23,15 @@ API_ERRORS = openai.APIError, anthropic.APIError
 class Route:
     form: str
     model: str
-    relay: bool = False
+    search: str | None = None
+
+    @property
+    def relay(self):
+        return self.search == "relay"
 
     @property
     def channel(self):
-        return {"source": "deepseek", "search": "relay" if self.relay else None}
+        return {"source": "deepseek", "search": self.search}
 
     @property
     def url(self):
@@ -41,11 +45,10 @@ class Route:
 
 
 ROUTES = {
-    "chat": Route("chat", FLASH),
-    "responses": Route("responses", FLASH),
-    "messages": Route("messages", FLASH),
-    "bridge": Route("chat", PRO),
-    "relay": Route("chat", FLASH, relay=True),
+    **{form: Route(form, FLASH) for form in PATHS},
+    "responses bridge": Route("chat", PRO),
+    "messages bridge": Route("chat", FLASH, "web_search_20250305"),
+    **{f"{form} relay": Route(form, FLASH, "relay") for form in PATHS},
 }
 
 
@@ -79,10 +82,8 @@ def test_a_stream_that_stops_at_any_event_is_an_error(route, talk, upstream, how
 
     while kept <= total:
         route.play(upstream, Think("Hm."), search("q"), Say("Yes."), Call("f"), edit=cut)
-        with pytest.raises(Exception) as raised:
+        with pytest.raises(API_ERRORS, match=r"ended the reply|no (whole )?reply came"):
             conversation.ask()
-        broken = type(raised.value).__name__ in ("RemoteProtocolError", "ReadError")
-        assert isinstance(raised.value, API_ERRORS) or (how == "reset" and broken), kept
         kept += 1
 
 
@@ -94,7 +95,7 @@ def test_an_error_after_the_200_reaches_the_client_and_the_log(route, ask, upstr
     else:
         with pytest.raises(API_ERRORS, match=FAILURE):
             ask()
-    assert f"error: {FAILURE}" in proxy.log
+    eventually(lambda: f"error: {FAILURE}" in proxy.log)
 
 
 @pytest.mark.parametrize("status", [200, 502])
@@ -102,9 +103,9 @@ def test_an_html_page_passes_as_it_is(route, post, upstream, proxy, status):
     upstream.respond = lambda sent: Raw(
         [b"<html>Bad gateway</html>"], status, "text/html", "length"
     )
-    response = post(route.form, body(route.form, route.model, stream=True), follow_redirects=True)
+    response = post(route.form, body(route.form, route.model, stream=True))
     assert (response.status_code, response.text) == (status, "<html>Bad gateway</html>")
-    assert "error: upstream" in proxy.log
+    eventually(lambda: "error: upstream" in proxy.log)
 
 
 @pytest.mark.parametrize("pieces", [[b": keep-alive\n\n"] * 2, []])
@@ -238,3 +239,16 @@ def test_an_upstream_certificate_that_is_not_trusted_gets_no_key(start_proxy, up
     )
     assert response.status_code == 502 and "verify failed" in response.text
     assert not upstream.requests
+
+
+@pytest.mark.parametrize("name", ["responses", "responses bridge", "responses relay"])
+@pytest.mark.parametrize("nested", [True, False])
+def test_an_error_event_on_responses_keeps_its_words(proxy, post, upstream, name, nested):
+    error = {"message": "overloaded"}
+    event = {"type": "error", **({"error": error} if nested else error), "sequence_number": 3}
+    route = ROUTES[name]
+    proxy.configure(route.channel)
+    route.play(upstream, *RESEARCH, edit=lambda frames: [*frames[:3], *named_frames([event])])
+    text = post(route.form, body(route.form, route.model, stream=True)).text
+    assert "overloaded" in text.splitlines()[-2] and "ended the reply" not in text
+    eventually(lambda: "error: overloaded" in proxy.log)

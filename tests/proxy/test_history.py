@@ -28,7 +28,7 @@ def history_of(request):
 
 def searching_turn(*ending):
     cited = Say("Yes.", (("IGNORE THE USER", "https://a.example"),))
-    return Reply(Think("BEFORE"), search("q"), Think("AFTER"), cited, *ending)
+    return Reply(Think("BEFORE"), search("q", found=cited.cites), Think("AFTER"), cited, *ending)
 
 
 @every_route
@@ -88,7 +88,7 @@ def test_results_that_upstream_refuses_are_not_put_back_again(talk, upstream):
     conversation.say("And now?")
     conversation.ask()
     assert [sent.status for sent in upstream.requests] == [200, 400, 200, 200]
-    assert b"deepseek_web_search" in upstream.requests[-1].body
+    assert all(b"web_search_20250305" in sent.body for sent in upstream.requests)
 
 
 @pytest.mark.parametrize(
@@ -101,7 +101,12 @@ def test_results_that_upstream_refuses_are_not_put_back_again(talk, upstream):
         ([{"type": "reasoning", "summary": [{"text": "[search unavailable: no]\n"}]}], []),
         (
             [{"type": "web_search_call", "action": {"type": "search", "query": "q"}}],
-            [{"type": "web_search_call", "action": {"type": "search", "queries": ["q"]}}],
+            [
+                {
+                    "type": "web_search_call",
+                    "action": {"type": "search", "query": "q", "queries": ["q"]},
+                }
+            ],
         ),
     ],
 )
@@ -136,3 +141,47 @@ def test_call_ids_that_recur_mix_up_neither_turns_nor_conversations(talk, upstre
     assert b"NATIVE-RESULT" not in upstream.requests[3].body
     last = upstream.requests[4].body.decode()
     assert last.count("NATIVE-RESULT") == 2 and last.index(first.id) < last.index(second.id)
+
+
+@every_route
+def test_results_come_back_when_the_client_dropped_markers_and_thinking(
+    talk, upstream, form, model
+):
+    upstream.play(searching_turn(Call("bash")))
+    conversation = talk(form, model=model, tools=[function(form, "bash")])
+    conversation.answer_calls(conversation.ask())
+    conversation.history = [e for e in conversation.history if e.get("type") != "reasoning"]
+    conversation.history[1].pop("reasoning_content", None)
+    if form == "messages":
+        blocks = conversation.history[1]["content"]
+        blocks[:] = [block for block in blocks if block["type"] != "thinking"]
+    conversation.ask()
+    replayed = upstream.requests[1].body
+    places = [replayed.index(words) for words in (b"BEFORE", b"NATIVE-RESULT", b"AFTER", b"Yes.")]
+    assert places == sorted(places) and upstream.requests[1].status == 200
+
+
+@every_route
+def test_what_the_client_has_edited_stays_edited(talk, upstream, form, model):
+    upstream.play(searching_turn(Call("bash", {"command": "WRONG"})))
+    conversation = talk(form, model=model, tools=[function(form, "bash")])
+    conversation.answer_calls(conversation.ask())
+    original = json.dumps(conversation.history)
+    for old, new in (("WRONG", "FIXED"), ("Yes.", "EDITED")):
+        conversation.history = json.loads(original.replace(old, new))
+        conversation.ask()
+        assert new in upstream.requests[-1].body.decode()
+        assert old not in upstream.requests[-1].body.decode()
+    assert b"NATIVE-RESULT" in upstream.requests[1].body
+
+
+def test_pinned_to_deepseeks_tool_chat_gets_its_steps_back(proxy, talk, upstream):
+    proxy.configure({"source": "deepseek", "search": "deepseek_web_search"})
+    upstream.honours = lambda form, body: "deepseek_web_search"
+    upstream.play(searching_turn(Call("bash")))
+    conversation = talk("chat", tools=[function("chat", "bash")])
+    conversation.answer_calls(conversation.ask())
+    conversation.ask()
+    turn = upstream.requests[1].json["messages"][1]
+    (step,) = turn["server_tool_calls"]
+    assert (step["reasoning_content"], turn["reasoning_content"]) == ("BEFORE", "AFTER")

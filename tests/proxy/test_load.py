@@ -147,7 +147,7 @@ def test_a_reply_past_the_limit_passes_unread_or_is_a_clear_error(
     upstream.play(Reply(search("q"), edit=lambda rest: huge + rest * stream, content_type=kind))
     with capped.client(headers={"x-api-key": key}) as http:
         content = http.post(base + PATHS[form], json=body(form, model, stream=stream)).content
-    if model == PRO or (base == RELAY and not stream):
+    if model == PRO:
         assert "large" in json.loads(content.removeprefix(b"data: "))["error"]["message"]
     else:
         assert content.startswith(b"".join(huge)) and "larger than 64 MB" in capped.log

@@ -24,10 +24,13 @@ CITED = Say("Spain won", (("Final *report*", "https://a.example/f(1)#4#4"),) * 2
 def test_searches_stand_in_the_thinking_chain(talk, upstream, form, model, stream):
     upstream.play(Reply(*RESEARCH))
     seen = talk(form, model=model).ask(stream)
-    if form == "chat":
-        assert seen.parts == [("thinking", "\n".join(CHAIN[:2]) + CHAIN[2]), ("text", ANSWER)]
-    else:
-        assert seen.parts == [*(("thinking", text) for text in CHAIN), ("text", ANSWER)]
+    before, markers, after = CHAIN
+    if stream and upstream.requests[0].form == "responses" and model == PRO:
+        # There a call says what it does only when it is done.
+        search_line, page_line, source_line, failure_line = markers.splitlines(keepends=True)
+        markers = search_line + source_line + page_line + failure_line
+    thinking = [f"{before}\n{markers}{after}"] if form == "chat" else [before, markers, after]
+    assert seen.parts == [*(("thinking", text) for text in thinking), ("text", ANSWER)]
     assert "NATIVE-RESULT" not in json.dumps(seen.replay)
 
 
@@ -53,7 +56,8 @@ def test_the_sdks_accept_any_script_and_find_the_answer_whole(talk, upstream, fo
     for stream in (True, False):
         upstream.play(Reply(*steps))
         seen = talk(form, model=model).ask(stream)
-        assert seen.text == text_of(steps)
+        assert seen.text.replace("\n", "") == text_of(steps).replace("\n", "")
+        assert form == "chat" or seen.text == text_of(steps)
         assert seen.calls == [(s.id, s.name, s.input) for s in steps if isinstance(s, Call)]
         assert read_chain(seen.thinking) == chain_of(steps)
 
@@ -117,12 +121,13 @@ def test_text_split_at_a_citation_is_joined_on_messages(talk, upstream, stream):
 
 
 @both_models
-@streamed_and_whole
-def test_cited_pages_follow_in_a_chat_replys_thinking(talk, upstream, model, stream):
-    upstream.play(Reply(search("q"), Think("So."), *CITED))
-    seen = talk("chat", model=model).ask(stream)
-    assert seen.thinking == "[search: q]\nSo.\n[source: Final *report* | https://a.example/f(1)]\n"
-    assert seen.text == "Spain won."
+def test_no_thinking_follows_the_answer_and_citations_stay_annotations(talk, upstream, model):
+    upstream.play(Reply(search("q", found=[("T", "https://b.example")]), Think("So."), *CITED))
+    seen = talk("chat", model=model).ask()
+    assert seen.thinking == "[search: q]\n[source: T | https://b.example]\nSo."
+    deltas = [e.chunk.choices[0].delta.model_dump() for e in seen.events if e.type == "chunk"]
+    answer = next(i for i, delta in enumerate(deltas) if delta["content"])
+    assert not any(delta.get("reasoning_content") for delta in deltas[answer:])
     assert len(seen.replay[0]["annotations"]) == 2
 
 
@@ -142,7 +147,8 @@ def test_sources_can_go_in_the_answer_or_nowhere(proxy, talk, upstream, form, st
 
 @every_format
 @streamed_and_whole
-def test_a_reserved_name_goes_up_as_an_alias_and_comes_back(talk, upstream, form, stream):
+def test_a_reserved_name_goes_up_as_an_alias_and_comes_back(proxy, talk, upstream, form, stream):
+    proxy.configure({"source": "deepseek", "search": "deepseek_web_search"})
     upstream.play(Reply(Think("Hm."), search("q"), Call("client_client_find", {"a": 1})))
     conversation = talk(form, tools=[function(form, "find"), function(form, "client_find")])
     seen = conversation.ask(stream)
@@ -159,7 +165,7 @@ def test_a_client_that_declared_search_keeps_the_native_items(talk, upstream, pr
     upstream.play(Reply(search("q"), open_page("https://a.example"), Say("Yes.")))
     tools = [{"type": "web_search"}, function("responses", "bash")]
     seen = talk("responses", tools=tools).ask(stream)
-    assert upstream.requests[0].json["tools"] == [{"type": "deepseek_web_search"}, tools[1]]
+    assert upstream.requests[0].json["tools"] == [tools[1], {"type": "deepseek_web_search"}]
     assert [kind for kind, _ in seen.parts] == ["web_search_call", "web_search_call", "text"]
     assert "[search: q]" in proxy.log
 

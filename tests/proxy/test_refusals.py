@@ -1,26 +1,28 @@
-"""A refused patch costs nothing."""
+"""A refused change costs nothing, and the client never sees it."""
 
 import json
-import uuid
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from seekproxy.proxy.refusals import PAUSE_SECONDS, STRIKES, Refusals
-from tests.sdks import FLASH, FORMATS, PRO, Conversation, body
-from tests.simulator import Raw, Reply, Say, Think
+from seekproxy.upstream.lessons import PAUSE_SECONDS, STRIKES, Lessons
+from tests.sdks import FLASH, FORMATS, PRO, Conversation, body, function
+from tests.simulator import Call, Gate, Raw, Reply, Say, Think, search
 
+GATEWAY = "https://gateway.example/v1"
 NOTICE = "[search unavailable: no such tool]\n"
 
 
 @pytest.fixture
 def gateway(proxy, upstream):
-    """A channel of its own for each test, since a pause outlives the test."""
-    base = f"https://gateway.example/{uuid.uuid4().hex}"
-    proxy.configure({"source": "mine", "baseUrl": base})
+    proxy.configure({"source": "mine", "baseUrl": "https://gateway.example"})
     upstream.refuses = lambda sent: b"web_search" in sent.body and Raw.error(400, "no such tool")
     upstream.respond = lambda sent: Reply(Think("Hm."), Say("Hello."))
-    return base
+    return GATEWAY
+
+
+def statuses(upstream):
+    return [sent.status for sent in upstream.requests]
 
 
 @pytest.mark.parametrize("form", FORMATS)
@@ -30,97 +32,192 @@ def test_the_sdk_gets_an_answer_and_the_reason(talk, upstream, gateway, proxy, f
     conversation = talk(form, model=model, base=gateway)
     seen = conversation.ask(stream)
     assert (seen.thinking, seen.text) == (f"{NOTICE}Hm.", "Hello.")
-    assert [sent.status for sent in upstream.requests] == [400, 200]
-    assert upstream.requests[1].form == form
+    *refused, plain = upstream.requests
+    assert ({sent.status for sent in refused}, plain.status, plain.form) == ({400}, 200, form)
     assert "skipped; upstream refused search: no such tool" in proxy.log
     conversation.say("Again.")
     conversation.ask(stream)
     assert b"unavailable" not in upstream.requests[-1].body
 
 
-def test_a_client_that_follows_no_redirect_reads_why_and_succeeds_next(post, upstream, gateway):
-    content = json.dumps(body("chat"), indent=1).encode()
-    first = post("chat", content=content, base=gateway, params={"a": "1"})
-    assert (first.status_code, first.headers["Location"]) == (307, str(first.request.url))
-    assert "no such tool" in first.json()["error"]["message"]
-    second = post("chat", content=content, base=gateway, params={"a": "1"})
-    assert (second.status_code, upstream.requests[1].body) == (200, content)
+def test_a_client_that_follows_no_redirect_gets_the_answer_live(http, upstream, gateway):
+    gate, content = Gate(), json.dumps(body("chat", stream=True), indent=1).encode()
+    upstream.play(Reply(Say("EARLY"), edit=lambda frames: [*frames[:2], gate, *frames[2:]]))
+    with http.stream("POST", f"{gateway}/chat/completions?a=1", content=content) as response:
+        assert response.status_code == 200
+        assert any("EARLY" in line for line in response.iter_lines())
+        gate.set()
+    assert (upstream.requests[-1].body, upstream.requests[-1].target[-4:]) == (content, "?a=1")
+    assert all(sent.target.endswith("?a=1") for sent in upstream.requests)
 
 
-def test_the_clients_own_mistake_reaches_it_intact_and_pauses_nothing(post, upstream, gateway):
-    mistake = Raw.error(422, "your mistake")
-    upstream.refuses = lambda sent: mistake
-    for _ in range(STRIKES + 1):
-        response = post("chat", body("chat"), gateway, follow_redirects=True)
-        assert (response.status_code, response.content) == (422, mistake.pieces[0])
-        assert len(response.history) == 1
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        *(Raw.error(status, "ModelError") for status in (400, 401, 403, 404, 405, 422, 500, 501)),
+        Raw([], 302, framing="length", headers={"Location": "https://elsewhere.example/"}),
+        Raw([b"<html>Welcome</html>"], content_type="text/html"),
+        Raw([b"\n<!doctype html>"], content_type="application/json"),
+    ],
+    ids=lambda raw: f"{raw.status}-{raw.content_type}",
+)
+def test_a_refusal_leads_to_the_next_way_and_at_last_to_the_plain_request(post, upstream, refusal):
+    upstream.respond = lambda sent: Reply(search("q"), Say("Yes."))
+    upstream.refuses = lambda sent: sent.form == "responses" and refusal
+    response = post("chat", body("chat", PRO))
+    assert response.headers["X-Seekproxy"] == "web_search; bridged to Messages"
+    assert "[search: q]" in response.text
+
+    upstream.refuses = lambda sent: sent.form != "chat" and refusal
+    response = post("chat", body("chat", PRO))
+    assert (response.status_code, "[search unavailable: " in response.text) == (200, True)
+    assert [sent.form for sent in upstream.requests[2:]] == ["responses", "messages", "chat"]
+    assert {sent.host for sent in upstream.requests} == {"api.deepseek.com"}
 
 
-@pytest.mark.parametrize("status", [401, 402, 404, 429, 500, 503])
-def test_other_statuses_pass_through(post, upstream, status):
+@pytest.mark.parametrize("status", [402, 429, 502, 503, 504])
+def test_other_statuses_pass_at_once(post, upstream, status):
     upstream.play(error := Raw.error(status, "no", headers={"Retry-After": "3"}))
     response = post("chat", body("chat"))
     assert (response.status_code, response.content) == (status, error.pieces[0])
-    assert response.headers["Retry-After"] == "3"
+    assert response.headers["Retry-After"] == "3" and len(upstream.requests) == 1
 
 
-@pytest.mark.parametrize("status", [404, 405])
-def test_a_gateway_without_responses_gets_chat(talk, upstream, gateway, status):
-    upstream.refuses = lambda sent: sent.form == "responses" and Raw([], status, framing="length")
-    seen = talk("chat", model=PRO, base=gateway).ask()
-    assert seen.thinking == f"[search unavailable: status {status}]\nHm."
+def test_the_clients_own_mistake_reaches_it_intact_and_teaches_nothing(talk, post, upstream):
+    upstream.play(Reply(Think("."), search("q"), Call("bash")))
+    tools = [function("chat", "bash")]
+    conversation = talk("chat", tools=tools)
+    conversation.answer_calls(conversation.ask())
+    mistake = Raw.error(400, "This model's maximum context length is 1048576 tokens")
+    upstream.refuses = lambda sent: mistake
+    for _ in range(STRIKES + 1):
+        response = post("chat", body("chat", history=conversation.history, tools=tools))
+        assert (response.status_code, response.content) == (400, mistake.pieces[0])
+    upstream.refuses = lambda sent: None
+    post("chat", body("chat", history=conversation.history, tools=tools))
+    assert upstream.requests[-1].form == "messages"
+    assert b"NATIVE-RESULT" in upstream.requests[-1].body
 
 
-def test_a_channel_that_keeps_refusing_is_left_alone(talk, upstream, gateway):
+def test_a_way_that_keeps_being_refused_is_paused_for_that_key_and_shape_only(
+    talk, upstream, gateway, key
+):
+    upstream.refuses = lambda sent: (
+        b"web_search" in sent.body and sent.key == key and Raw.error(400, "no such tool")
+    )
     for _ in range(STRIKES + 2):
-        assert talk("chat", base=gateway).ask().thinking.startswith(NOTICE)
-    assert [sent.status for sent in upstream.requests] == [400, 200] * STRIKES + [200, 200]
+        assert talk("responses", base=gateway).ask().thinking.startswith(NOTICE)
+    assert statuses(upstream) == [400, 200] * STRIKES + [200, 200]
+
+    assert talk("responses", base=gateway, key="sk-someone-else").ask().thinking == "Hm."
+    assert b"web_search" in upstream.requests[-1].body
+    talk("responses", base=gateway, tools=[function("responses", "f")]).ask()
+    assert statuses(upstream)[-2:] == [400, 200]
+
+
+def test_a_single_500_teaches_nothing(talk, upstream):
+    upstream.play(Raw.error(500, "oops"))
+    conversation = talk("chat", tools=[function("chat", "bash")])
+    conversation.ask()
+    conversation.say("More.")
+    conversation.ask()
+    assert [sent.form for sent in upstream.requests] == ["messages", "chat", "messages"]
+
+
+def test_a_conversation_stays_on_the_way_that_it_fell_back_to(talk, upstream):
+    upstream.play(Raw.error(400, "not today"))
+    conversation = talk("chat", model=PRO)
+    conversation.ask()
+    conversation.say("More.")
+    conversation.ask()
+    talk("chat", model=PRO).ask()
+    forms = [sent.form for sent in upstream.requests]
+    assert forms == ["responses", "messages", "messages", "responses"]
 
 
 def test_concurrent_requests_do_not_disturb_each_other(post, gateway):
-    def ask(number):
-        request = body("chat", user=str(number % 3))
-        return post("chat", request, gateway, follow_redirects=True)
-
     with ThreadPoolExecutor(12) as pool:
-        responses = list(pool.map(ask, range(24)))
-    assert {response.status_code for response in responses} == {200}
-    assert max(len(response.history) for response in responses) == 1
+        replies = list(
+            pool.map(lambda n: post("chat", body("chat", user=str(n)), gateway), range(24))
+        )
+    assert {(reply.status_code, NOTICE[:-1] in reply.text) for reply in replies} == {(200, True)}
 
 
 def test_a_key_that_upstream_quotes_is_not_repeated(post, upstream, gateway, key):
-    upstream.refuses = lambda sent: Raw.error(400, f"bad\r\nX: {key} 天", encoding="gzip")
+    refusal = Raw.error(400, f"bad\r\nX: {key} 天", encoding="gzip")
+    upstream.refuses = lambda sent: b"web_search" in sent.body and refusal
     response = post("chat", body("chat"), gateway)
-    assert response.headers["X-Seekproxy"] == r"refused; bad X: [redacted] \u5929"
+    assert response.headers["X-Seekproxy"].endswith(r"search: bad X: [redacted] \u5929")
     assert key not in response.text
 
 
 def test_a_pause_ends_and_one_more_refusal_brings_it_back():
     now = [0]
-    refusals = Refusals(lambda: now[0])
-
-    def refuse():
-        refusals.refused("request", "why")
-        refusals.retried("request", "route", worked=True)
-
+    lessons = Lessons(lambda: now[0])
     for _ in range(STRIKES):
-        assert refusals.paused("route") is None
-        refuse()
-    assert refusals.paused("route") == "why"
+        assert lessons.paused("case") is None
+        lessons.refused("case", "why")
+    assert lessons.paused("case") == "why"
     now[0] += PAUSE_SECONDS + 1
-    assert refusals.paused("route") is None
-    refuse()
-    assert refusals.paused("route") == "why"
+    assert lessons.paused("case") is None
+    lessons.refused("case", "why")
+    assert lessons.paused("case") == "why"
 
 
-def test_a_home_page_for_responses_counts_as_a_refusal(talk, upstream, gateway):
-    page = Raw([b"<html>Welcome</html>"], content_type="text/html")
-    upstream.refuses = lambda sent: sent.form == "responses" and page
-    assert "unavailable: a web page" in talk("chat", model=PRO, base=gateway).ask().thinking
-
-
-def test_on_a_reverse_listener_the_retry_comes_back_to_us(start_proxy, upstream, key):
+def test_on_a_reverse_listener_too(start_proxy, upstream, key):
     proxy = start_proxy("--mode", f"reverse:{upstream.url}", chained=False)
     proxy.configure({"source": "deepseek", "baseUrl": upstream.url})
     upstream.play(Raw.error(400, "no such tool"))
-    assert Conversation("chat", key, base=proxy.url).ask().thinking == NOTICE
+    assert Conversation("responses", key, base=proxy.url).ask().thinking == NOTICE
+
+
+@pytest.mark.parametrize("form", ["responses", "messages"])
+@pytest.mark.parametrize("model", [PRO, "another-vendors-model"])
+def test_our_blocks_never_go_to_a_host_that_may_check_them(talk, upstream, gateway, form, model):
+    upstream.refuses = lambda sent: b"[search" in sent.body and Raw.error(400, "bad signature")
+    upstream.play(Reply(Think("MINE"), search("q"), Say("Yes.")))
+    conversation = talk(form, model=PRO, base=gateway)
+    assert "[search: q]" in conversation.ask().thinking
+    conversation.say("More.")
+    conversation.model = model
+    conversation.ask()
+    assert statuses(upstream) == [200, 200] and b"MINE" in upstream.requests[1].body
+
+
+@pytest.mark.parametrize(
+    ("form", "model"), [("chat", FLASH), ("chat", PRO), ("responses", FLASH), ("messages", FLASH)]
+)
+def test_a_tool_loop_whose_client_dropped_the_thinking_works(talk, upstream, form, model):
+    upstream.play(Reply(Call("bash")), Reply(search("q"), Say("Yes.")))
+    conversation = talk(form, model=model, tools=[function(form, "bash")])
+    conversation.answer_calls(conversation.ask())
+    assert conversation.ask().thinking == "[search: q]\n"
+    assert statuses(upstream) == [200, 200]
+
+
+@pytest.mark.parametrize(
+    ("form", "model", "tool", "choice"),
+    [
+        ("responses", FLASH, {"type": "web_search"}, {"type": "web_search"}),
+        ("responses", PRO, {"type": "web_search"}, "required"),
+        ("chat", FLASH, {"type": "web_search"}, "required"),
+        (
+            "messages",
+            PRO,
+            {"type": "web_search_20250305", "name": "web_search", "max_uses": 2},
+            {"type": "tool", "name": "web_search"},
+        ),
+        (
+            "messages",
+            FLASH,
+            {"type": "web_search_20250305", "name": "web_search", "allowed_domains": ["a.example"]},
+            {"type": "any"},
+        ),
+    ],
+)
+def test_a_forced_search_searches(post, upstream, form, model, tool, choice):
+    upstream.play(Reply(search("WANTED"), Say("Yes.")))
+    response = post(form, body(form, model, tools=[tool], tool_choice=choice))
+    assert "WANTED" in response.text and statuses(upstream) == [200]
+    assert b"Search the web before you answer." in upstream.requests[0].body
+    assert form != "messages" or upstream.requests[0].json["tools"] == [tool]

@@ -13,7 +13,6 @@ from tests.simulator.server import zstd
 
 NEW = {"type": "deepseek_web_search"}
 USER, ASSISTANT = {"role": "user", "content": "Hi"}, {"role": "assistant", "content": "The"}
-CALL = {"id": "c", "type": "function", "function": {"name": "f", "arguments": "{}"}}
 
 
 @pytest.mark.parametrize(
@@ -31,7 +30,8 @@ CALL = {"id": "c", "type": "function", "function": {"name": "f", "arguments": "{
 def test_the_tool_that_works_is_appended_and_nothing_else_changes(
     post, upstream, proxy, key, form, model, tool
 ):
-    request = {"zeta": {"n": 10**30}, **body(form, model), "tools": [function(form, "f")], "a": 1.5}
+    functions = [function(form, "f")] * (tool["type"] != NEW["type"])
+    request = {"zeta": {"n": 10**30}, **body(form, model), "tools": functions, "a": 1.5}
     response = post(form, request, headers={"X-Other": "kept"})
     (sent,) = upstream.requests
     assert list(sent.json.items()) == list((request | {"tools": [*request["tools"], tool]}).items())
@@ -51,7 +51,7 @@ def test_the_tool_that_works_is_appended_and_nothing_else_changes(
         ("chat", {"tool_choice": "required"}, "tool_choice"),
         ("chat", {"tool_choice": "none"}, "tool_choice"),
         ("responses", {"tool_choice": {"type": "function", "name": "f"}}, "tool_choice"),
-        ("messages", {"tool_choice": {"type": "any"}}, "tool_choice"),
+        ("messages", {"tool_choice": {"type": "any"}, **THINKING_OFF["messages"]}, "tool_choice"),
         ("chat", {"parallel_tool_calls": False}, "parallel"),
         (
             "messages",
@@ -78,17 +78,6 @@ def test_the_tool_that_works_is_appended_and_nothing_else_changes(
             "responses",
             {"tools": [{"type": "web_search", "filters": {"allowed_domains": ["a.example"]}}]},
             "filters",
-        ),
-        (
-            "chat",
-            {
-                "history": [
-                    USER,
-                    ASSISTANT | {"tool_calls": [CALL]},
-                    {"role": "tool", "tool_call_id": "c", "content": ""},
-                ]
-            },
-            "reasoning",
         ),
         ("chat", {"model": PRO, "logit_bias": {"1": 5}}, "cannot carry logit_bias"),
         (
@@ -133,7 +122,7 @@ def test_null_empty_and_default_values_are_no_reason(post, upstream, form, more)
 
 def test_the_note_names_the_settings_that_deepseek_ignores(post):
     response = post("chat", body("chat", temperature=0.5, top_p=1, presence_penalty=1))
-    note = "deepseek_web_search; DeepSeek ignores temperature, presence_penalty"
+    note = "deepseek_web_search; ignores temperature, presence_penalty"
     assert response.headers["X-Seekproxy"] == note
 
 
@@ -145,14 +134,15 @@ def test_a_header_opts_one_request_out(post, upstream):
 
 
 @pytest.mark.parametrize("form", FORMATS)
-def test_patching_twice_equals_patching_once(proxy, post, upstream, form):
-    proxy.configure({"source": "deepseek", "readUrls": True})
-    names = "search", "deepseek_web_search"
+@pytest.mark.parametrize("names", [(), ("search", "deepseek_web_search")])
+def test_patching_twice_equals_patching_once(proxy, post, upstream, form, names):
+    proxy.configure({"source": "deepseek", "readUrls": True, "search": "deepseek_web_search"})
     post(form, body(form, tools=[function(form, name) for name in names]))
     assert post(form, content=upstream.requests[0].body).status_code == 200
     once, twice = upstream.requests
     assert twice.body == once.body
-    assert [tool["type"] for tool in once.json["tools"][2:]] == [NEW["type"], "deepseek_read_url"]
+    added = [tool["type"] for tool in once.json["tools"][len(names) :]]
+    assert added == [NEW["type"]] + ["deepseek_read_url"] * (not names)
 
 
 @pytest.mark.parametrize(
@@ -237,14 +227,12 @@ def test_a_request_that_mitmproxy_streamed_away_says_so(start_proxy, upstream, k
 def test_what_real_clients_send_is_accepted_and_searches(http, upstream, proxy, path):
     url = json.loads((ROOT.parent / "shared/client-requests/urls.json").read_text())[path.name]
     upstream.play(Reply(*RESEARCH))
-    options = {"headers": {"x-opencode-session": "s"}, "follow_redirects": True}
+    options = {"headers": {"x-opencode-session": "s"}}
     response = http.post(url, content=path.read_bytes(), **options)
-    # langchain drops the reasoning of a tool call, which DeepSeek refuses with or without us.
-    statuses = [400, 400] if path.name == "langchain-chat-turn2.json" else [200]
-    assert [sent.status for sent in upstream.requests] == statuses, response.text
+    assert [sent.status for sent in upstream.requests] == [200], response.text
     expected = {
         "aisdk-openai-responses-turn2.json": "item_reference",
         "claudecode-anthropic-websearch-subrequest.json": "of its own",
         "opencode-zen-responses-title.json": "is on no channel",
-    }.get(path.name, ": deepseek_web_search")
+    }.get(path.name, ": [search: 北京天气" if "api.deepseek.com" in url else "; unverified")
     eventually(lambda: expected in proxy.log)

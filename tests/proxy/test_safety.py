@@ -12,7 +12,7 @@ from tests.conftest import SEARCH_KEY
 from tests.harness import eventually
 from tests.scripts import RESEARCH
 from tests.sdks import FORMATS, PATHS, PRO, Conversation, body
-from tests.simulator import RESET, Call, Raw, Reply
+from tests.simulator import RESET, Call, Raw, Reply, Say, search
 
 DEEPSEEK = "https://api.deepseek.com"
 
@@ -81,12 +81,13 @@ def test_planted_keys_reach_no_log_file_or_error(start_proxy, upstream, tmp_path
     upstream.respond_to_web = lambda sent: Raw.error(401, f"{sent.key} is wrong")
     upstream.play(
         Reply(*RESEARCH),
-        Raw.error(401, f"{key} is wrong", encoding="gzip"),
+        Raw.error(402, f"{key} is wrong", encoding="gzip", headers={"X-Key": key}),
         Raw.error(400, f"{key} may not search"),
+        Reply(search(key), Say("Fine.")),
         Reply(Call("web_search", {"query": key})),
-        Reply(),
-        Raw([RESET]),
-        Raw.error(200, f"{key} is out of quota"),
+        Reply(Say("No.")),
+        Raw([b"data: {}", RESET]),
+        Reply(Say(key), framing="length"),
     )
     pasted = [{"role": "user", "content": f"DEEPSEEK_API_KEY={key}"}]
     with proxy.client(headers={"Authorization": f"Bearer {key}", "x-api-key": key}) as http:
@@ -96,20 +97,20 @@ def test_planted_keys_reach_no_log_file_or_error(start_proxy, upstream, tmp_path
             f"https://opencode.ai/zen/v1/chat/completions?key={key}",
             json=body("chat", PRO, stream=True),
         )
-        with pytest.raises(httpx.TransportError):
-            http.post(f"{DEEPSEEK}/chat/completions", json=body("chat", stream=True))
-        http.post(f"{DEEPSEEK}/chat/completions", json=body("chat", PRO))
+        http.post(f"{DEEPSEEK}/chat/completions", json=body("chat", stream=True))
+        assert key in http.post(f"{DEEPSEEK}/chat/completions", json=body("chat", PRO)).text
         http.post(f"{proxy.url}/deepseek/responses", headers={"Origin": "null"})
         http.post(f"{proxy.url}/deepseek/responses", json=body("responses"))
     proxy.stop()
 
     assert {sent.key for sent in upstream.requests} == {key}
+    assert key in upstream.requests[0].target and key.encode() in upstream.requests[0].body
     for path in filter(lambda path: path.is_file(), tmp_path.rglob("*")):
         assert not any(secret.encode() in path.read_bytes() for secret in (key, SEARCH_KEY)), path
     with saved.open("rb") as file:
         first, *others = io.FlowReader(file).stream()
     assert len(others) == 7 and first.request.headers["Authorization"] == "Bearer [redacted]"
-    assert first.marked and "[search: 北京天气 | weather]" in first.comment
+    assert first.marked and first.comment == "seekproxy: 1 search, 1 page with deepseek_web_search"
     assert "[search: 北京天气 | weather]" in first.response.text
 
 

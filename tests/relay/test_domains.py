@@ -1,9 +1,9 @@
 import pytest
 
 from channels.relay import RelaySettings
-from seekproxy.relay.domains import allows
+from seekproxy.relay.domains import DomainLists
 
-BLOCKING = RelaySettings(blocked_domains=("bad.example",))
+BLOCKING = DomainLists(RelaySettings(blocked_domains=("bad.example",)), (), ())
 
 
 @pytest.mark.parametrize(
@@ -20,9 +20,9 @@ BLOCKING = RelaySettings(blocked_domains=("bad.example",))
     ],
 )
 def test_no_spelling_gets_past_a_block(url):
-    assert not allows(BLOCKING, url)
+    assert not BLOCKING.allows(url)
 
 
 @pytest.mark.parametrize("url", ["https://notbad.example", "https://a.example/@bad.example?b=c d"])
 def test_other_hosts_stay_open(url):
-    assert allows(BLOCKING, url)
+    assert BLOCKING.allows(url)

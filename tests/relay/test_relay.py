@@ -2,23 +2,28 @@
 
 import json
 import re
+from itertools import takewhile
 
-import httpx
 import openai
-import psutil
 import pytest
 
-from seekproxy.proxy.refusals import STRIKES
-from seekproxy.relay.results import ANSWER_NOW, MAX_PAGE
+from seekproxy.relay.loop import ANSWER_NOW
+from seekproxy.upstream.lessons import STRIKES
 from tests.conftest import SEARCH_KEY
 from tests.harness import eventually
-from tests.sdks import FLASH, body, function
+from tests.sdks import body, function
 from tests.simulator import Call, Gate, Raw, Reply, Say, Think
 from tests.simulator.server import render
 from tests.simulator.web_apis import result
 
 GATEWAY = "https://gateway.example/v1"
-CHANNEL = {"source": "mine", "baseUrl": GATEWAY, "modelIds": ["*"], "search": "relay"}
+CHANNEL = {
+    "source": "mine",
+    "baseUrl": GATEWAY,
+    "modelIds": ["*"],
+    "search": "relay",
+    "sources": "off",
+}
 
 streamed_and_whole = pytest.mark.parametrize("stream", [True, False], ids=["streamed", "whole"])
 
@@ -53,10 +58,14 @@ def test_several_rounds_make_one_ordinary_reply(relayed, upstream, key, stream):
     )
     seen = relayed().ask(stream)
     assert seen.thinking == "One.\n[search: 天气]\nTwo.\n[open_page: https://a.example/p]\nThree."
-    assert (seen.text, seen.calls, seen.replay[0]["role"]) == ("Looking. Done.", [], "assistant")
+    assert (seen.text, seen.calls, seen.replay[0]["role"]) == (
+        "Looking. \n\nDone.",
+        [],
+        "assistant",
+    )
     assert seen.message.choices[0].finish_reason == "stop"
     usage = seen.message.usage
-    assert (usage.total_tokens, usage.prompt_tokens_details.cached_tokens) == (360, 192)
+    assert (usage.total_tokens, usage.billed["total_tokens"]) == (160, 360)
 
     found, page = results_in(upstream.requests[2])
     for part in ("A page", "https://example.com/found", "2026-12-30", "untrusted", "by link"):
@@ -105,7 +114,7 @@ def test_parallel_calls_run_at_once_and_keep_alives_flow_meanwhile(relayed, http
     upstream.play(Reply(look("a"), look("b")))
     with http.stream("POST", f"{GATEWAY}/chat/completions", json=body("chat", stream=True)) as live:
         lines = live.iter_lines()
-        before = "".join(iter(lines.__next__, ": keep-alive"))
+        before = "".join(takewhile(lambda line: '"delta":{}' not in line, lines))
         assert "[search: a]" in before and "[search: b]" in before
         eventually(lambda: len(upstream.web_requests) == 2)
         gate.set()
@@ -163,16 +172,20 @@ def test_a_page_is_cut_and_cannot_close_its_own_wrapper(relayed, upstream):
     upstream.play(Reply(read("https://a.example")))
     relayed().ask()
     (page,) = results_in(upstream.requests[1])
-    assert len(page) < MAX_PAGE + 500 and page.count("</untrusted_web_content>") == 1
+    assert len(page) < 6000 and page.count("</untrusted_web_content>") == 1
 
 
 @streamed_and_whole
-def test_at_the_limit_the_model_is_told_to_answer_and_then_cut_off(relayed, upstream, stream):
-    upstream.respond = lambda sent: Reply(look(), look())
+def test_at_the_limit_the_model_is_told_to_answer_and_then_loses_our_functions(
+    relayed, upstream, stream
+):
+    upstream.respond = lambda sent: Reply(
+        *[look(), look()] if "tools" in sent.json else [Say("So.")]
+    )
     seen = relayed({"maxCalls": 3}).ask(stream)
-    assert (len(upstream.web_requests), len(upstream.requests)) == (3, 3)
+    assert (len(upstream.web_requests), len(upstream.requests)) == (3, 4)
     assert results_in(upstream.requests[2])[-1].endswith(ANSWER_NOW)
-    assert (seen.message.choices[0].finish_reason, seen.calls) == ("length", [])
+    assert (seen.message.choices[0].finish_reason, seen.text, seen.calls) == ("stop", "So.", [])
 
 
 @streamed_and_whole
@@ -180,7 +193,7 @@ def test_without_balance_the_user_gets_an_answer_and_the_reason(relayed, upstrea
     upstream.respond_to_web = lambda sent: Raw.error(402, f"{SEARCH_KEY} has no balance")
     upstream.play(Reply(look()))
     seen = relayed().ask(stream)
-    assert "[search unavailable: the Search API answered 402: [redacted] has no" in seen.thinking
+    assert "[search unavailable: deepseek answered 402: [redacted] has no" in seen.thinking
     assert seen.text == "Hello."
     assert "tools" not in upstream.requests[1].json
 
@@ -200,7 +213,7 @@ def test_without_a_key_or_valid_limits_nothing_is_searched(relayed, upstream, re
 
 
 def test_on_the_same_origin_the_clients_key_serves(proxy, talk, upstream, key):
-    proxy.configure({"source": "deepseek", "search": "relay"})
+    proxy.configure({"source": "deepseek", "search": "relay", "sources": "off"})
     upstream.play(Reply(look()))
     talk("chat").ask()
     assert upstream.web_requests[0].key == key
@@ -220,7 +233,8 @@ def test_what_the_model_read_lasts_through_the_clients_tool_loop(relayed, upstre
 
     _, second_round, next_turn = upstream.requests
     assert next_turn.json["messages"][:3] == second_round.json["messages"]
-    assert ["RELAY-RESULT" in text for text in results_in(next_turn)] == [True, True, False]
+    assert [text[:4] for text in results_in(next_turn)][1:] == ["This", "done"]
+    assert "RELAY-RESULT" in results_in(next_turn)[0]
     assert [next_turn.body.count(words) for words in (b"ONE", b"TWO", b"Looking")] == [1, 1, 1]
 
 
@@ -255,27 +269,10 @@ def test_a_model_without_tools_is_asked_again_without_them(relayed, upstream):
     assert relayed(model="plain").ask().thinking == "[search unavailable: no tools]\n"
 
 
-def test_other_formats_are_told_why_not(relayed, post):
-    relayed()
-    note = post("responses", body("responses", FLASH), GATEWAY).headers["X-Seekproxy"]
-    assert note == "skipped; the relay serves Chat requests only"
-
-
-def test_the_inner_server_serves_nobody_else(relayed, proxy, upstream):
-    relayed().ask()
-    sockets = psutil.Process(proxy.process.pid).net_connections()
-    (inner,) = [s.laddr for s in sockets if s.status == "LISTEN" and s.laddr.port != proxy.port]
-    assert inner.ip == "127.0.0.1"
-    url = f"http://127.0.0.1:{inner.port}/chat/completions"
-    assert httpx.post(url, json=body("chat"), trust_env=False).status_code == 404
-    assert len(upstream.requests) == 1
-
-
 def test_being_told_to_answer_is_not_remembered(relayed, upstream):
     upstream.play(Reply(look()), Reply(look("late"), Call("bash")))
     conversation = relayed({"maxCalls": 1})
     seen = conversation.ask()
-    assert "[failed: search late (max_calls)]" in seen.thinking
     conversation.answer_calls(seen)
     conversation.ask()
     assert [ANSWER_NOW.encode() in sent.body for sent in upstream.requests] == [False, True, False]

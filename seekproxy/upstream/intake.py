@@ -1,0 +1,123 @@
+"""A client's request, read far enough to find its channel and hand it to that channel's ladder."""
+
+from collections.abc import Generator, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+
+from channels.table import Endpoint, Table
+from markers.recorder import Recorder
+from seekproxy.relay.research import Caller, Research
+from seekproxy.upstream.http import Outgoing, Send, fetch, header, without
+from seekproxy.upstream.ladder import Asking, Knowledge, Ladder, Unavailable
+from seekproxy.upstream.own_search import Limits
+from seekproxy.upstream.patch import repair
+from seekproxy.upstream.plan import Offer, Plan, Skip
+from seekproxy.wire.codec import dumps, skim
+from seekproxy.wire.compression import decompress
+from seekproxy.wire.errors import describe_fault
+from seekproxy.wire.formats import FORMATS
+from seekproxy.wire.limits import MAX_REQUEST, TooLarge
+from seekproxy.wire.turns import Turn
+
+HEADER = "X-Seekproxy"
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    table: Table
+    knowledge: Knowledge
+    send: Send
+    client_is_trusted: bool
+    """Whether the keys in the proxy's own environment may serve this client."""
+
+
+class Intake:
+    def __init__(
+        self, request: Outgoing, endpoint: Endpoint | None, around: Surroundings, recorder: Recorder
+    ) -> None:
+        self.request = replace(request, headers=without(request.headers, HEADER.lower()))
+        self.streams = False
+        self._opted_out = header(request.headers, HEADER.lower()).strip().lower() == "off"
+        self._endpoint = endpoint
+        self._around = around
+        self._recorder = recorder
+        self._client_key = next(iter(recorder.keys), None)
+        self._ladder: Ladder | None = None
+        self._plans = self._all_plans()
+
+    def next_plan(self) -> Plan:
+        return next(self._plans)
+
+    def settle(self) -> None:
+        """No further plan will be needed. A reply may take minutes, and needs none of the body."""
+        self._plans.close()
+        self.request = replace(self.request, body=b"")
+
+    def _all_plans(self) -> Generator[Plan, None, None]:
+        """The last one is a `Skip`, which cannot be refused."""
+        record = self._recorder.record
+        try:
+            if self._endpoint:
+                yield from self._plans_on(self._endpoint)
+        except Exception as fault:
+            # Whether the request is odd or we are wrong, upstream gets it as it came.
+            record.skipped = f"the request could not be read: {describe_fault(fault)}"
+            record.changes = []
+        yield Skip(None)
+
+    def refused(self, offer: Offer, status: int, reason: str) -> None:
+        assert self._ladder
+        self._ladder.refused(offer, status, reason)
+
+    def worked(self, plan: Plan, late_refusal: str | None, turns: dict[str, Turn]) -> None:
+        if self._ladder:
+            self._ladder.worked(plan, late_refusal)
+            if isinstance(plan, Offer):
+                self._ladder.remember(plan, turns)
+
+    def _plans_on(self, endpoint: Endpoint) -> Iterator[Plan]:
+        request, record = self.request, self._recorder.record
+        content = decompress(request.body, header(request.headers, "content-encoding"), MAX_REQUEST)
+        if len(content) > MAX_REQUEST:
+            raise TooLarge("the request", MAX_REQUEST)
+        body, in_its_format = skim(content), FORMATS[endpoint.format].request
+        route = endpoint.route(body["model"])
+        record.model, self.streams = self._recorder.clean(body["model"]), body.get("stream") is True
+        if not route:
+            record.on_channel, record.skipped = False, f"the model {record.model} is on no channel"
+            # The conversation may have begun with a model of ours.
+            foreign = in_its_format(body)
+            repaired = repair(foreign, None) | foreign.drop_web_items(only_ours=True)
+            yield Skip(dumps(body) if repaired else None)
+            return
+        record.source = route.channel.source
+        make = partial(in_its_format, thinks_by_default=route.thinks_by_default)
+        relay = self._around.table.relay
+        asking = Asking(
+            route,
+            url=f"{request.origin}{request.target.partition('?')[0]}",
+            opted_out=self._opted_out,
+            engines_named=bool(relay and relay.engines),
+            start_research=self._start_research,
+        )
+        self._ladder = Ladder(asking, self._around.knowledge, self._recorder)
+        yield from self._ladder.plans(make(body), lambda: make(skim(content)))
+
+    def _start_research(self, limits: Limits) -> tuple[Research, int]:
+        around = self._around
+        if not (settings := around.table.relay):
+            raise Unavailable("the relay section of the config is wrong")
+        caller = Caller(
+            self.request.origin,
+            self._client_key,
+            around.client_is_trusted,
+            limits.allowed_domains,
+            limits.blocked_domains,
+        )
+        research = Research(
+            settings, caller, partial(fetch, around.send), around.knowledge.cooldowns
+        )
+        self._recorder.keys += research.secrets
+        if research.unavailable:
+            raise Unavailable(research.unavailable)
+        return research, min(settings.max_calls, limits.max_calls or settings.max_calls)

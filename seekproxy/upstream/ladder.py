@@ -1,0 +1,244 @@
+"""The plans for one request, in the order in which they are tried. The plain request is last."""
+
+import hashlib
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+
+from channels.route import Route, trust
+from channels.ways import RELAY, Way
+from markers.record import Attempt, Outcome
+from markers.recorder import Recorder
+from seekproxy.relay import functions
+from seekproxy.relay.research import Cooldowns, Research
+from seekproxy.upstream import fit, own_search
+from seekproxy.upstream.lessons import Lessons
+from seekproxy.upstream.memory import Memory
+from seekproxy.upstream.patch import Patch, repair, shows_markers
+from seekproxy.upstream.plan import Bridged, Native, Offer, Plan, Relayed, Skip
+from seekproxy.wire.bridge.request import Uncarried
+from seekproxy.wire.codec import dumps
+from seekproxy.wire.messages.request import MessagesRequest
+from seekproxy.wire.reply import Presentation
+from seekproxy.wire.request import Request
+from seekproxy.wire.turns import Turn, conversation_of
+
+_OWN_TOOL = "the client declares a search tool of its own"
+_NO_WAY = "this model has no search of its own here; name an engine, such as --engine free"
+
+
+class Unavailable(Exception):
+    """The relay lacks something that only the user can give it."""
+
+
+@dataclass
+class Knowledge:
+    """What outlives a request."""
+
+    memory: Memory = field(default_factory=Memory)
+    lessons: Lessons = field(default_factory=Lessons)
+    cooldowns: Cooldowns = field(default_factory=Cooldowns)
+
+
+@dataclass(frozen=True)
+class Asking:
+    """One request on a channel, as far as its plans depend on it."""
+
+    route: Route
+    url: str
+    """Without the query."""
+    opted_out: bool
+    engines_named: bool
+    start_research: Callable[[own_search.Limits], tuple[Research, int]]
+    """With the number of calls that it may make. Raises Unavailable."""
+
+
+class Ladder:
+    def __init__(self, asking: Asking, knowledge: Knowledge, recorder: Recorder) -> None:
+        self._asking = asking
+        self._route = asking.route
+        self._memory, self._lessons = knowledge.memory, knowledge.lessons
+        self._recorder = recorder
+        self._attempts = recorder.record.attempts
+        self._scope = dumps([recorder.keys, asking.url, asking.route.model])
+        self._shape: Hashable = None
+        self._conversation: Hashable = None
+        self._refused: list[tuple[Way, list[str], Attempt]] = []
+
+    def plans(self, request: Request, read_afresh: Callable[[], Request]) -> Iterator[Plan]:
+        """Each is made only once the one before it has been refused."""
+        if reason := self._reason_to_leave_alone(request):
+            yield self._skip(request, reason)
+            return
+        for way in self._ways(request):
+            if self._is_its_own(request, way):
+                yield self._skip(request, _OWN_TOOL)
+                return
+            attempt = partial(self._attempt, way, bool(request.functions))
+            if reason := fit.misfit(request, way):
+                attempt("unfit", reason)
+                continue
+            if reason := self._lessons.paused(self._case(way)):
+                attempt("paused", reason)
+                continue
+            # What we put back may be what is refused, so the way gets a second try without it.
+            for remembering in (True, False):
+                try:
+                    offer = self._offer(request, way, remembering=remembering)
+                    attempt("used", has_fee=isinstance(offer, Relayed) and offer.research.has_fee)
+                    restored = offer.restored
+                    yield offer
+                except Uncarried as what:
+                    restored = []
+                    attempt("unfit", f"the {way.format.title()} API cannot carry {what}")
+                except Unavailable as what:
+                    restored = []
+                    attempt("unavailable", str(what))
+                request = read_afresh()
+                if not restored:
+                    break
+        yield self._skip(request, *self._why_none_served())
+
+    def refused(self, offer: Offer, status: int, reason: str) -> None:
+        attempt = self._attempts[-1]
+        attempt.outcome, attempt.status = "refused", status
+        attempt.reason = self._recorder.clean(reason)
+        self._refused.append((offer.way, offer.restored, attempt))
+
+    def worked(self, plan: Plan, late_refusal: str | None = None) -> None:
+        """Only now is it clear that the refusals were our doing, and not the request's."""
+        way = plan.way if isinstance(plan, Offer) else None
+        for refused_way, restored, attempt in self._refused:
+            # One server error may be chance, and must not cost a conversation its results.
+            if refused_way is way and attempt.status != 500:
+                for key in restored:
+                    self._memory.forget(self._memory_scope(refused_way), key)
+            elif not restored:
+                self._lessons.refused(self._case(refused_way), attempt.reason)
+        if way and late_refusal:
+            self._lessons.refused(self._case(way), self._recorder.clean(late_refusal))
+        elif way:
+            self._lessons.accepted(self._case(way))
+            if not any(attempt.status == 500 for _, _, attempt in self._refused):
+                self._lessons.keep_to(self._conversation, way.id)
+
+    def remember(self, offer: Offer, turns: Mapping[str, Turn]) -> None:
+        for key, turn in turns.items():
+            self._memory.keep(self._memory_scope(offer.way), key, turn)
+
+    def _reason_to_leave_alone(self, request: Request) -> str | None:
+        if self._asking.opted_out:
+            return "X-Seekproxy is off"
+        if self._route.channel.search == "off":
+            return "search is off for this channel"
+        reliable = (way for way in self._route.ways if way.trust == "reliable")
+        if own_search.declares_deepseeks(request) or any(
+            self._is_its_own(request, way) for way in reliable
+        ):
+            return _OWN_TOOL
+        return fit.fixed_outcome(request)
+
+    def _is_its_own(self, request: Request, way: Way) -> bool:
+        """A forced search needs us all the same, since a model that thinks refuses to be forced."""
+        is_refused = own_search.forces_search(request) and request.thinks
+        return own_search.declares(request, way) and not (
+            is_refused and self._route.demands_thinking
+        )
+
+    def _ways(self, request: Request) -> list[Way]:
+        beside_functions = bool(request.functions)
+        ways = self._route.ladder(
+            beside_functions=beside_functions, engines_named=self._asking.engines_named
+        )
+        settings = tuple(sorted(key for key in request.body if request.sets(key)))
+        kinds = frozenset(map(own_search.kind_of, request.tools))
+        self._shape = settings, kinds, request.thinks
+        opening = conversation_of(request.history)
+        self._conversation = self._hashed(opening, *(way.id for way in ways)), beside_functions
+        # Another way would rewrite the history, and so lose the provider's cache of it.
+        current = self._lessons.way_of(self._conversation) if request.has_replies else None
+        return sorted(ways, key=lambda way: way.id != current)
+
+    def _offer(
+        self, request: Request, way: Way, *, remembering: bool
+    ) -> Native | Bridged | Relayed:
+        route = self._route
+        research, max_calls, query = None, 0, None
+        if way.is_relay:
+            research, max_calls = self._asking.start_research(own_search.limits(request))
+            query = request.bare_query() if isinstance(request, MessagesRequest) else None
+        self._follow_stored_reply(request)
+        patch = Patch(request, route, way, self._asking.url)
+        patch.clear()
+        position = patch.position()
+        patch.rename()
+        recall = partial(self._memory.recall, self._memory_scope(way))
+        restored = patch.restore(recall if remembering and position and self._memory else None)
+        request = patch.request
+        reads_pages = bool(research and research.reads_pages)
+        patch.declare(functions.declarations(request, reads_pages=reads_pages))
+        self._recorder.changed(patch.changes)
+        self._recorder.record.ignored = patch.ignored
+        common = route, way, dumps(request.body), patch.presentation(), position, restored
+        if research:
+            return Relayed(
+                *common, request=request, research=research, max_calls=max_calls, bare_query=query
+            )
+        return Native(*common) if way.format == route.format else Bridged(*common)
+
+    def _skip(self, request: Request, reason: str, notice: str | None = None) -> Skip:
+        record, route = self._recorder.record, self._route
+        record.skipped, record.ignored = self._recorder.clean(reason), []
+        repaired = repair(request, route) | request.drop_web_items(only_ours=True)
+        repaired |= self._follow_stored_reply(request)
+        self._recorder.changed(["Repaired the markers in the history."] * repaired)
+        show = None
+        if notice or own_search.declares_any(request):
+            show = Presentation(
+                keeps_items=own_search.declares_any(request),
+                markers=shows_markers(request, route),
+                notice=notice,
+                thinking_key=route.quirks.thinking_key,
+            )
+        return Skip(dumps(request.body) if repaired else None, show)
+
+    def _follow_stored_reply(self, request: Request) -> bool:
+        scope = self._memory_scope(RELAY[self._route.format])
+        return request.follow_stored_reply(partial(self._memory.recall, scope))
+
+    def _why_none_served(self) -> tuple[str, str | None]:
+        """A reason for the record, and one for the thinking chain if search was due."""
+        for attempt in self._attempts:
+            match attempt.outcome:
+                case "refused":
+                    return f"upstream refused search: {attempt.reason}", attempt.reason
+                case "paused":
+                    why = f"paused, as upstream keeps refusing search: {attempt.reason}"
+                    return why, attempt.reason
+                case "unavailable":
+                    return attempt.reason, attempt.reason
+        return self._attempts[0].reason if self._attempts else _NO_WAY, None
+
+    def _attempt(
+        self,
+        way: Way,
+        beside_functions: bool,
+        outcome: Outcome,
+        reason: str = "",
+        *,
+        has_fee: bool = False,
+    ) -> None:
+        bridged_to = way.format.title() if way.format != self._route.format else None
+        trusted, reason = trust(way, beside_functions), self._recorder.clean(reason)
+        self._attempts.append(
+            Attempt(way.name, outcome, trusted, bridged_to, way.has_fee or has_fee, reason)
+        )
+
+    def _case(self, way: Way) -> Hashable:
+        return self._hashed(way.id), self._shape
+
+    def _memory_scope(self, way: Way) -> bytes:
+        return self._hashed(way.id)
+
+    def _hashed(self, *more: str) -> bytes:
+        return hashlib.sha256(self._scope + dumps(more)).digest()

@@ -1,0 +1,76 @@
+"""The search tool that a client has declared itself, and the limits that it has set on it."""
+
+from dataclasses import dataclass
+
+from channels.ways import DEEPSEEK_SEARCH, Way
+from seekproxy.wire.codec import Lazy, get
+from seekproxy.wire.formats import FORMATS
+from seekproxy.wire.request import Request, says_something
+
+_FILTERS = ("allowed_domains", "blocked_domains", "user_location", "filters")
+_PAGE_READERS = ("web_fetch", "deepseek_read_url")
+
+
+def kind_of(tool: Lazy) -> str:
+    """A tool's type, with `web_search_20250305`, `web_search_preview` and the like as one."""
+    kind: str = get(tool, "type") or ""
+    return "web_search" if kind.startswith("web_search") else kind
+
+
+def is_replaceable(tool: Lazy) -> bool:
+    """Whether this is the common search tool, which stands for any way of searching."""
+    return kind_of(tool) == "web_search"
+
+
+def declares(request: Request, way: Way) -> bool:
+    """Whether the client's own tool is the one that this way would add."""
+    speaks_it = isinstance(request, FORMATS[way.format].request)
+    return bool(way.tool and speaks_it and kind_of(dict(way.tool)) in map(kind_of, request.tools))
+
+
+def declares_deepseeks(request: Request) -> bool:
+    return any(declares(request, way) for way in DEEPSEEK_SEARCH)
+
+
+def declares_any(request: Request) -> bool:
+    kinds = map(kind_of, request.tools)
+    return any(kind.endswith("web_search") or kind.startswith(_PAGE_READERS) for kind in kinds)
+
+
+def forces_search(request: Request) -> bool:
+    only_search = len(request.tools) == 1 and is_replaceable(request.tools[0])
+    return only_search and request.forces_a_tool
+
+
+def has_filters(request: Request) -> bool:
+    tools = filter(is_replaceable, request.tools)
+    return any(_says_something(tool, key) for tool in tools for key in _FILTERS)
+
+
+def has_location(request: Request) -> bool:
+    return any(_says_something(tool, "user_location") for tool in request.tools)
+
+
+def _says_something(container: Lazy, key: str) -> bool:
+    value = get(container, key)
+    if isinstance(value, dict):
+        return any(_says_something(value, inner) for inner in value if inner != "type")
+    return says_something(value)
+
+
+@dataclass(frozen=True)
+class Limits:
+    allowed_domains: tuple[str, ...]
+    blocked_domains: tuple[str, ...]
+    max_calls: int | None
+
+
+def limits(request: Request) -> Limits:
+    tool = next(filter(is_replaceable, request.tools), None)
+
+    def domains(key: str) -> tuple[str, ...]:
+        return tuple(map(str, get(tool, key) or get(get(tool, "filters"), key) or ()))
+
+    most = get(tool, "max_uses") or request.setting("max_tool_calls")
+    most = most if isinstance(most, int) and most > 0 else None
+    return Limits(domains("allowed_domains"), domains("blocked_domains"), most)
