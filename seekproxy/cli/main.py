@@ -64,12 +64,19 @@ def channels(config: str | None, port: int, as_json: bool) -> None:
 @main.command()
 @options.config
 @options.settings
+@options.engines
 @click.option("--model", help="Check this model only.")
+@click.option("--write", is_flag=True, help="Save the ways that work better in the config file.")
 @click.argument("source", required=False)
 def doctor(
-    config: str | None, settings: tuple[str, ...], model: str | None, source: str | None
+    config: str | None,
+    settings: tuple[str, ...],
+    engines: tuple[str, ...],
+    model: str | None,
+    write: bool,
+    source: str | None,
 ) -> None:
     """Find out what searches today, on SOURCE or on every channel. This spends tokens."""
-    from seekproxy.cli.doctor import examine
+    from seekproxy.cli.doctor.command import examine
 
-    sys.exit(0 if examine(config, settings, source, model) else 1)
+    sys.exit(0 if examine(config, settings, engines, source, model, write=write) else 1)

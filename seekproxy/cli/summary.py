@@ -1,7 +1,8 @@
 """What `run` says when its tool has ended, and `serve` when it stops."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
+from channels.builtin import source_at
 from channels.table import Table
 from seekproxy.cli.wording import counted, tokens
 from seekproxy.proxy.tally import Tally
@@ -28,6 +29,7 @@ def summary(tally: Tally | None, table: Table) -> Iterator[str]:
             yield "the tool made no request, ignores HTTPS_PROXY, or uses a background process"
         hosts = ", ".join(dict.fromkeys(host for _, host, _ in table.origins)) or "no host"
         yield f"channels are on: {hosts} (see `seekproxy channels`)"
+    yield from _sources_to_add(tally, table)
     if _an_engine_would_help(tally, table):
         yield (
             "no search was seen, and no way in use is known to be reliable: try `--engine free`, "
@@ -35,9 +37,7 @@ def summary(tally: Tally | None, table: Table) -> Iterator[str]:
         )
 
 
-def sources_to_add(
-    tally: Tally, table: Table, source_at: Callable[[str], str | None]
-) -> Iterator[str]:
+def _sources_to_add(tally: Tally, table: Table) -> Iterator[str]:
     """Advice for each known source that the tool talked to while it was off."""
     hosts = {source_at(host): host for host in tally.other_hosts}
     for source, host in hosts.items():

@@ -7,16 +7,21 @@ def test_the_built_in_table(seekproxy, tmp_path):
     deepseek, _, go = listed["channels"]
     assert deepseek["localUrls"][0] == "http://127.0.0.1:9000/deepseek"
     assert deepseek["localUrlForAnthropicSdks"] == "http://127.0.0.1:9000/deepseek/anthropic"
-    assert deepseek["models"][1] == {
-        "id": "deepseek-v4-pro",
-        "chat": {"search": "web_search via Responses", "evidence": "documented"},
-        "responses": {"search": "web_search", "evidence": "documented"},
-        "messages": {"search": "web_search_20250305", "evidence": "documented"},
-    }
-    assert [model["messages"]["evidence"] for model in go["models"]][1:] == [
-        "unverified",
-        "reported",
+    flash, pro = deepseek["models"]
+    assert [pro[form]["search"] for form in ("chat", "responses", "messages")] == [
+        "web_search via Responses",
+        "web_search",
+        "web_search_20250305",
     ]
+    assert [(way["way"], way["trust"]) for way in flash["chat"]["withFunctions"]] == [
+        ("web_search_20250305 via Messages", "reliable"),
+        ("deepseek_web_search", "patchy"),
+    ]
+    assert go["models"][2]["chat"]["withFunctions"][0]["trust"] == "unverified"
+
+
+def test_piped_output_breaks_no_id(seekproxy):
+    assert "  deepseek-v4.1-flash-ultra-fast  " in seekproxy("channels", COLUMNS=40).stdout
 
 
 def test_a_users_table_shows_as_plain_text(seekproxy, tmp_path):

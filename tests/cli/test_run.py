@@ -68,7 +68,7 @@ def test_a_script_searches_and_the_summary_says_what_happened(seekproxy, upstrea
     assert "[search: 北京天气 | weather]" in done.stdout and "seekproxy" not in done.stdout
     *summary, log = done.stderr.splitlines()
     assert summary == [
-        "seekproxy: 2 requests (1 offered search, 0 searched), 1 search, 1 page read",
+        "seekproxy: 2 requests (1 offered search, 1 searched), 1 search, 1 page read",
         "seekproxy: 1 skipped: it has a seed",
     ]
     text = Path(log.removeprefix("seekproxy: log: ")).read_text()

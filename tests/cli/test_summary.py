@@ -7,7 +7,7 @@ from channels.channel import Channel
 from channels.relay import EngineChoice, RelaySettings
 from channels.table import Table
 from markers.record import Attempt, Record, Tokens, WebCall
-from seekproxy.cli.summary import sources_to_add, summary
+from seekproxy.cli.summary import summary
 from seekproxy.proxy.tally import Tally
 from tests.records import record, search
 
@@ -78,10 +78,10 @@ def test_an_engine_is_advised_only_where_it_would_help(records, table, advised):
 
 
 def test_a_known_source_that_is_off_is_named_with_the_command():
-    known = {"a.example": "alpha", "b.a.example": "alpha", "api.deepseek.com": "deepseek"}
-    tally = Tally(other_hosts=dict.fromkeys([*known, "example.org"], 1))
-    (advice,) = sources_to_add(tally, Table(), known.get)
-    assert "`seekproxy config add alpha`" in advice
+    hosts = "dashscope.aliyuncs.com", "w.cn-beijing.maas.aliyuncs.com", "opencode.ai", "a.example"
+    lines = summary(Tally(other_hosts=dict.fromkeys(hosts, 1)), Table())
+    (advice,) = [line for line in lines if "config add" in line]
+    assert "`seekproxy config add alibaba`" in advice
 
 
 def test_the_latest_record_reaches_the_launcher_whole():

@@ -1,0 +1,115 @@
+"""The order of the doctor's checks, and its conclusion."""
+
+import json
+import ssl
+import tempfile
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+from cryptography import x509
+
+from channels.config import ConfigFile
+from channels.editing import editing
+from seekproxy.cli import mitm, trust
+from seekproxy.cli.doctor.engines import check_engines
+from seekproxy.cli.doctor.models import Examination
+from seekproxy.cli.doctor.output import console, show
+from seekproxy.cli.doctor.probe import Prober
+from seekproxy.cli.outer_proxy import OuterProxy
+from seekproxy.cli.proxy_process import ProxyProcess
+from seekproxy.proxy.engine_option import with_engines
+
+
+def examine(
+    config: str | None,
+    settings: Sequence[str],
+    engines: Sequence[str],
+    source: str | None,
+    model: str | None,
+    *,
+    write: bool,
+) -> bool:
+    file = ConfigFile(config or mitm.named(settings, "seekproxy_config"))
+    file.refresh()
+    config_ok = _check_config(file)
+    named = [s.partition("=")[2] for s in settings if s.startswith("seekproxy_engines=")]
+    table = with_engines(file.table, [*engines, *named])
+    channels = [c for c in table.channels if not source or c.source == source.lower()]
+    if source and not channels:
+        known = ", ".join(table.sources)
+        raise click.ClickException(f"no channel has the source {source}; there are: {known}")
+
+    # The trials run on a config of their own, which these would displace.
+    settings = [
+        s for s in settings if not s.startswith(("seekproxy_config=", "seekproxy_engines="))
+    ]
+    outer = OuterProxy.from_environment()
+    with tempfile.TemporaryDirectory() as folder, ProxyProcess() as proxy:
+        trial_config = Path(folder, "config.json")
+        trial_config.write_text('{"channels": []}')
+        ready = proxy.start(str(trial_config), outer, settings)
+        if not _check_authority(ready.certificate):
+            return False
+        examination = Examination(Prober(proxy, ready, trial_config), table)
+        if table.relay and table.relay.engines:
+            roots = mitm.named(settings, "ssl_verify_upstream_trusted_ca") or trust.upstream_roots()
+            results = check_engines(
+                table.relay, ready.port, ssl.create_default_context(cafile=roots)
+            )
+            examination.passed += sum(results)
+            examination.failed += len(results) - sum(results)
+        for channel in channels:
+            examination.check_channel(channel, model)
+    _advise(examination, file.path, write=write)
+    if examination.an_engine_may_help and table.relay and not table.relay.engines:
+        console.print(
+            "\nWhere no way of the provider's searches, an engine can. Try `seekproxy doctor "
+            "--engine free`, which sends the queries to Tavily, Parallel or Exa, and keep it with "
+            "`seekproxy config set relay.engines free`."
+        )
+    if examination.passed or examination.failed:
+        console.print(f"\n{examination.passed} passed, {examination.failed} failed.")
+    else:
+        console.print("\nNothing could be checked.")
+    return bool(examination.passed and not examination.failed and config_ok)
+
+
+def _advise(examination: Examination, path: Path, *, write: bool) -> None:
+    if not examination.fixes:
+        if write:
+            console.print("\nNo better way was found, so the config stays as it is.")
+        return
+    console.print("\nThese ways search more often than those in force:")
+    for channel, model, pin in examination.fixes:
+        entry = {"source": channel.source, "modelIds": [model], "search": pin}
+        console.print(f"  {json.dumps(entry)}")
+    if not write:
+        console.print(f"`seekproxy doctor --write` saves them in {path}.")
+        return
+    try:
+        with editing(path) as draft:
+            for channel, model, pin in examination.fixes:
+                draft.override(channel, model, {"search": pin})
+    except ValueError as error:
+        raise click.ClickException(f"nothing was saved: {error}") from None
+    console.print(f"They are saved in {path}.")
+
+
+def _check_config(file: ConfigFile) -> bool:
+    broken = bool(file.table.doubts) or not file.table.relay
+    for warning in file.warnings:
+        show("FAIL" if broken else "warn", f"config {warning}")
+    if not file.warnings:
+        show("ok", f"config {file.path}" + " is absent: built-in channels" * (not file.found))
+    return not broken
+
+
+def _check_authority(certificate: Path) -> bool:
+    expiry = x509.load_pem_x509_certificate(certificate.read_bytes()).not_valid_after_utc
+    if expiry.timestamp() < time.time():
+        show("FAIL", f"CA {certificate} has expired; delete the mitmproxy-ca* files beside it")
+        return False
+    show("ok", f"CA {certificate}, valid until {expiry:%Y-%m-%d}")
+    return True
