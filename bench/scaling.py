@@ -4,9 +4,10 @@ import gc
 import time
 import tracemalloc
 
+from seekproxy.proxy.plan import REQUESTS, add_search
+
 from bench.workloads import MB, request
 from channels.channel import Channel
-from seekproxy.proxy.plan import REQUESTS, add_search
 from seekproxy.wire.codec import dumps, skim
 from tests.sdks import FLASH, FORMATS, PRO, body
 from tests.simulator import Reply, Say, Think, search

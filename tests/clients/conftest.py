@@ -17,9 +17,10 @@ def client(seekproxy, user, key):
 
     def run(*command, **variables):
         keys = {"DEEPSEEK_API_KEY": key, "OPENCODE_API_KEY": f"{key}-opencode"}
-        done = seekproxy("run", "--", *command, PATH=path, **keys, **variables)
+        done = seekproxy("run", *run.options, "--", *command, PATH=path, **keys, **variables)
         assert done.returncode == 0, done.stdout + done.stderr
         assert key not in done.stdout + done.stderr
         return done
 
+    run.options = ()
     return run
