@@ -79,7 +79,9 @@ class Mitm:
         assert self.process.poll() is None, self.log
 
     def _is_ready(self, listening):
-        return listening.search(self.log) and "seekproxy: channels" in self.log
+        # On first use, mitmproxy makes its CA last of all, and this file last of that.
+        last = self.ca_file.with_name("mitmproxy-dhparam.pem")
+        return last.exists() and listening.search(self.log) and "seekproxy: channels" in self.log
 
     @property
     def log(self):

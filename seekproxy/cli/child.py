@@ -1,25 +1,30 @@
 """The proxy as a child process. `proxy_process.py` is the other end of its pipes.
 
-Standard input brings one JSON line with the setup. The answer, once the addon is running, is a
-line with the port. Each further line is answered with the tally. When the input ends, be it
-because the parent was killed, the proxy stops.
+Each line on standard input is an order in JSON, and gets a line in answer. The first is the setup,
+which is answered once the addon is running. When the input ends, be it because the parent was
+killed, the proxy stops as soon as no process is left that has inherited its address.
 """
 
 import dataclasses
 import json
+import logging
 import os
 import sys
 import threading
 import time
-from typing import BinaryIO
+from contextlib import suppress
+from typing import Any, BinaryIO
 
 import click
+import psutil
 from mitmproxy import ctx
 
-from seekproxy.cli import mitm, trust
-from seekproxy.proxy.tally import Tally
+from seekproxy.cli import holders, mitm, trust
+from seekproxy.cli.running import RunningProxy
+from seekproxy.proxy import endurance, log
 
 _GRACE_SECONDS = 3
+_POLL_SECONDS = 1
 
 
 class _Supervised:
@@ -27,35 +32,72 @@ class _Supervised:
         self._setup = setup
         self._orders = orders
         self._answers = answers
+        self._entry: RunningProxy | None = None
+        self._holders: list[psutil.Process] = []
 
     def running(self) -> None:
         master = ctx.master
-        if not (search := master.addons.get("seekproxy")):
+        if not master.addons.get("seekproxy"):
             sys.exit("the addon did not load")
-        web_url = None
-        if self._setup.web:
-            plain = f"http://{ctx.options.web_host}:{ctx.options.web_port}/"
-            web_url = getattr(master, "web_url", plain)
-        self._answer(
-            {
-                "port": master.addons.get("proxyserver").listen_addrs()[0][1],
-                "certificate": str(trust.authority(self._setup.confdir)),
-                "web_url": web_url,
-            }
-        )
-        threading.Thread(target=self._follow_orders, args=[search.tally], daemon=True).start()
+        port = master.addons.get("proxyserver").listen_addrs()[0][1]
+        certificate = str(trust.authority(self._setup.confdir))
+        self._answer({"port": port, "certificate": certificate, "web_url": mitm.web_url()})
+        threading.Thread(target=self._live, daemon=True).start()
 
-    def _follow_orders(self, tally: Tally) -> None:
-        while self._orders.readline():
-            ctx.master.event_loop.call_soon_threadsafe(
-                lambda: self._answer(dataclasses.asdict(tally))
-            )
-        ctx.master.shutdown()
-        time.sleep(_GRACE_SECONDS)
-        os._exit(1)
+    def done(self) -> None:
+        if self._entry:
+            self._entry.withdraw()
+
+    def _live(self) -> None:
+        try:
+            while line := self._orders.readline():
+                self._obey(**json.loads(line))
+            self._linger()
+        finally:
+            ctx.master.shutdown()
+            time.sleep(_GRACE_SECONDS)
+            os._exit(1)
+
+    def _obey(self, order: str, **details: Any) -> None:
+        match order:
+            case "tally":
+                tally = ctx.master.addons.get("seekproxy").tally
+                ctx.master.event_loop.call_soon_threadsafe(
+                    lambda: self._answer(dataclasses.asdict(tally))
+                )
+            case "lend":
+                self._entry = RunningProxy(os.getpid(), web_url=mitm.web_url(), **details)
+                self._entry.announce()
+                self._answer(True)
+            case "hold":
+                with suppress(psutil.Error):
+                    self._holders = [psutil.Process(details["pid"])]
+                self._answer(True)
+            case "release":
+                if not details["stay"]:
+                    self.done()
+                    self._entry = None
+                self._answer(sorted(endurance.troubles))
+
+    def _linger(self) -> None:
+        while self._entry:
+            # Without a free descriptor nothing can be seen, which is no sign that nobody is left.
+            with suppress(OSError):
+                # Looking at every process is dear, so it waits until the known ones have ended.
+                if not any(map(holders.is_alive, self._holders)):
+                    self._holders = holders.find(self._entry.url)
+                    if not self._holders:
+                        return
+                    log.info(f"staying for {holders.named(self._holders)}")
+            time.sleep(_POLL_SECONDS)
 
     def _answer(self, message: object) -> None:
-        self._answers.write(json.dumps(message).encode() + b"\n")
+        with suppress(OSError):
+            self._answers.write(json.dumps(message).encode() + b"\n")
+
+
+def _has_no_web_token(record: logging.LogRecord) -> bool:
+    return "/?token=" not in record.getMessage()
 
 
 def main() -> None:
@@ -65,6 +107,8 @@ def main() -> None:
     orders = os.fdopen(os.dup(sys.stdin.fileno()), "rb", buffering=0)
     answers = os.fdopen(os.dup(sys.stdout.fileno()), "wb", buffering=0)
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    for module in ("master", "webaddons"):
+        logging.getLogger(f"mitmproxy.tools.web.{module}").addFilter(_has_no_web_token)
     if line := orders.readline():
         setup = mitm.Setup(**json.loads(line))
         try:

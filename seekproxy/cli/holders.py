@@ -10,16 +10,15 @@ from markers.lines import one_line
 _MOST_NAMED = 5
 
 
-def find(url: str, known: Iterable[psutil.Process] = ()) -> list[psutil.Process]:
-    """`known` ones count while they live: a program may hide or overwrite its environment."""
+def find(url: str) -> list[psutil.Process]:
     # One that forks and ends, as a daemon does, can slip through a single pass.
-    return list(dict.fromkeys([*filter(is_alive, known), *(_scan(url) or _scan(url))]))
+    return _scan(url) or _scan(url)
 
 
 def _scan(url: str) -> list[psutil.Process]:
     found = []
     for pid in psutil.pids():
-        with suppress(psutil.Error, OSError):
+        with suppress(psutil.Error):
             process = psutil.Process(pid)
             if any(value.rstrip("/") == url for value in process.environ().values()):
                 found.append(process)

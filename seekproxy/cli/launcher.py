@@ -1,19 +1,21 @@
-"""`seekproxy run`: a tool that owns the terminal, and a proxy that lives as long as it does."""
+"""`seekproxy run`: a tool that owns the terminal, and a proxy for it and its descendants."""
 
 import os
 import shutil
 import signal
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from seekproxy.cli import environment
+from seekproxy.cli import environment, mitm, running, tools, trust
 from seekproxy.cli.outer_proxy import OuterProxy
-from seekproxy.cli.proxy_process import ProxyProcess
+from seekproxy.cli.proxy_process import Parting, ProxyProcess
 from seekproxy.cli.summary import summary
 from seekproxy.cli.terminal import load_config, say
+from seekproxy.cli.tools import batch
+from seekproxy.proxy.engine_option import with_engines
 
 _NOT_EXECUTABLE, _NOT_FOUND, _SIGNALLED = 126, 127, 128
 _FROM_THE_KEYBOARD = ("SIGINT", "SIGQUIT", "SIGBREAK")
@@ -26,23 +28,34 @@ def run(command: list[str], config: str | None, settings: Sequence[str], *, web:
         exists = Path(command[0]).name != command[0] and Path(command[0]).exists()
         say(f"{command[0]}: {'not executable' if exists else 'command not found'}")
         return _NOT_EXECUTABLE if exists else _NOT_FOUND
-    outer = OuterProxy.from_environment()
     with ProxyProcess() as proxy:
+        tool = tools.recognise(command[0], program, command[1:])
+        os.environ.update(tool.own_variables)
+        outer = OuterProxy.from_environment()
         file = load_config(config)
-        table = file.table
+        trust.require_sound_authority(mitm.confdir(settings))
         ready = proxy.start(config, outer, settings, web=web)
+        table = with_engines(file.table, mitm.all_named(settings, "seekproxy_engines"))
+        every_host = mitm.named(settings, "seekproxy_decrypt_all") in ("", "true")
+        variables = environment.for_client(
+            ready.url, ready.certificate, table, outer, every_host=every_host
+        )
+        line = _command_line(program, tool.arguments(variables))
+        proxy.lend()
         if ready.web_url:
-            say(f"mitmweb is at {ready.web_url}")
-        variables = environment.for_client(ready.port, ready.certificate, table, outer)
+            say(f"mitmweb is at {ready.web_url} (`seekproxy status` prints that again)")
         try:
-            code = _run_tool([program, *_arguments(command)], {**os.environ, **variables})
+            code = _run_tool(line, {**os.environ, **variables}, proxy.hold_for)
         except OSError as error:
+            proxy.release()
             say(f"{command[0]}: {error.strerror}")
             return _NOT_EXECUTABLE
+        tally, parting = proxy.tally(), proxy.release()
+        idle = tally is not None and not tally.requests
         # A closed terminal or pipe must not cost the tool its exit code.
         with suppress(OSError):
-            for line in summary(proxy.tally(), table):
-                say(line)
+            for text in (*summary(tally, table), *_about_the_process(parting, proxy.log, idle)):
+                say(text)
             if file.warnings:
                 # A full-screen tool will have covered them.
                 say("the config has warnings, which `seekproxy channels` shows again")
@@ -53,14 +66,27 @@ def run(command: list[str], config: str | None, settings: Sequence[str], *, web:
     return code if code >= 0 else _SIGNALLED - code
 
 
-def _arguments(command: list[str]) -> list[str]:
-    # Codex would hand the work to a daemon that runs with its old environment, past the proxy.
-    if Path(command[0]).stem.lower() == "codex" and "--no-daemon" not in command:
-        return ["--no-daemon", *command[1:]]
-    return command[1:]
+def _about_the_process(parting: Parting, log: Path, idle: bool) -> Iterator[str]:
+    yield from parting.troubles
+    if parting.holders:
+        yield (
+            f"the proxy stays for {parting.holders}, and ends when that does, or with "
+            "`seekproxy stop`"
+        )
+    for earlier in running.proxies() if idle else ():
+        if earlier.log != str(log) and earlier.lingers() and (users := earlier.users()):
+            yield f"an earlier run's proxy serves {users}, and logs that in {earlier.log}"
 
 
-def _run_tool(command: list[str], variables: dict[str, str]) -> int:
+def _command_line(program: str, arguments: list[str]) -> list[str] | str:
+    if sys.platform == "win32" and batch.is_batch_file(program):
+        return batch.command_line(os.environ.get("COMSPEC", "cmd.exe"), program, arguments)
+    return [program, *arguments]
+
+
+def _run_tool(
+    command: list[str] | str, variables: dict[str, str], started: Callable[[int], None]
+) -> int:
     tool: subprocess.Popen[bytes] | None = None
     early: list[int] = []
 
@@ -81,6 +107,7 @@ def _run_tool(command: list[str], variables: dict[str, str]) -> int:
         tool = subprocess.Popen(command, env=variables, close_fds=sys.platform == "win32")
         if early:
             tool.terminate()
+        started(tool.pid)
         return tool.wait()
     finally:
         for number in numbers:

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+import secrets
 import signal
 import socket
 import ssl
@@ -10,13 +11,14 @@ import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Self
 
 import click
 
+from channels.urls import BaseUrl
 from seekproxy import ADDON
 from seekproxy.cli import trust
-from seekproxy.cli.outer_proxy import OuterProxy
+from seekproxy.cli.outer_proxy import OuterProxy, Socks
 
 if TYPE_CHECKING:
     from mitmproxy.master import Master
@@ -30,17 +32,45 @@ class Setup:
     options: list[str] = field(repr=False)
     """As `name=value`. One may hold a password, so they never stand on a command line."""
     mode: str
+    socks: Sequence[Any] | None = field(default=None, repr=False)
+    """The members of a `Socks`, which then decides the mode."""
+    token: str = field(default="", repr=False)
+
+    @classmethod
+    def behind(
+        cls,
+        outer: OuterProxy,
+        host: str,
+        port: int,
+        config: str | None,
+        settings: Sequence[str],
+        *,
+        web: bool,
+    ) -> Self:
+        address = outer.address
+        mode = f"upstream:{address}" if isinstance(address, BaseUrl) else "regular"
+        socks = list(address) if isinstance(address, Socks) else None
+        return cls(host, port, web, _options(config, outer, settings), mode, socks)
 
     @property
     def confdir(self) -> Path:
-        return Path(named(self.options, "confdir") or trust.DEFAULT_CONFDIR)
+        return confdir(self.options)
+
+
+def all_named(settings: Sequence[str], name: str) -> list[str]:
+    pairs = (setting.partition("=") for setting in settings)
+    return [value for found, _, value in pairs if found == name]
 
 
 def named(settings: Sequence[str], name: str) -> str | None:
-    return dict(setting.partition("=")[::2] for setting in settings).get(name)
+    return next(reversed(all_named(settings, name)), None)
 
 
-def options(config: str | None, outer: OuterProxy, settings: Sequence[str]) -> list[str]:
+def confdir(settings: Sequence[str]) -> Path:
+    return Path(named(settings, "confdir") or trust.DEFAULT_CONFDIR)
+
+
+def _options(config: str | None, outer: OuterProxy, settings: Sequence[str]) -> list[str]:
     """Ours, but for those that the user has set."""
     ours = {
         "seekproxy_config": config and Path(config).expanduser().absolute(),
@@ -59,7 +89,17 @@ def options(config: str | None, outer: OuterProxy, settings: Sequence[str]) -> l
 
 
 def run(setup: Setup, *addons: object) -> None:
+    from seekproxy.proxy import access, endurance
+
+    endurance.survive_a_full_disk()
     trust.authority(setup.confdir)
+    if setup.token:
+        os.environ[access.TOKEN_VARIABLE] = setup.token
+    try:
+        # Whatever a `--set` makes us listen on, we are never open to other machines.
+        os.environ[access.TOKEN_VARIABLE] = access.given_token() or secrets.token_urlsafe()
+    except ValueError as error:
+        raise click.ClickException(str(error)) from None
     for name in ("HTTPS_PROXY", "https_proxy"):
         # It is in `setup.mode` by now, and the addon would warn that it is being ignored.
         os.environ.pop(name, None)
@@ -74,12 +114,18 @@ async def _run_master(setup: Setup, addons: Sequence[object]) -> None:
     logging.getLogger().setLevel(logging.DEBUG)
     for talkative in ("asyncio", "filelock", "hpack", "quic", "tornado"):
         logging.getLogger(talkative).setLevel(logging.WARNING)
-    specs = [f"mode={setup.mode}", f"listen_host={setup.host}", f"listen_port={setup.port}"]
+    mode = setup.mode
+    if setup.socks:
+        from seekproxy.cli.socks import start_adapter
+
+        adapter = await start_adapter(Socks(*setup.socks))
+        mode = f"upstream:http://127.0.0.1:{adapter.sockets[0].getsockname()[1]}"
+    specs = [f"mode={mode}", f"listen_host={setup.host}", f"listen_port={setup.port}"]
     proxy: master.Master
     if setup.web:
-        from mitmproxy.tools.web.master import WebMaster
+        from seekproxy.cli.web_token import web_master
 
-        proxy = WebMaster(Options())
+        proxy = web_master()(Options())
         if not named(setup.options, "web_port"):
             specs.append(f"web_port={listenable_port('127.0.0.1', 0)}")
     else:
@@ -97,6 +143,13 @@ async def _run_master(setup: Setup, addons: Sequence[object]) -> None:
         else:
             asyncio.get_running_loop().add_signal_handler(number, proxy.shutdown)
     await proxy.run()
+
+
+def web_url() -> str | None:
+    """That of the mitmweb in this process, with its token."""
+    from mitmproxy import ctx
+
+    return getattr(ctx.master, "web_url", None)
 
 
 class _NoUnknownOptions:

@@ -23,6 +23,19 @@ web = click.option("--web", is_flag=True, help="Show the traffic in mitmweb.")
 settings = click.option(
     "--set", "settings", metavar="OPTION=VALUE", multiple=True, help="Set a mitmproxy option."
 )
+host = click.option(
+    "--host",
+    default="127.0.0.1",
+    show_default=True,
+    help="The address of `seekproxy serve`. Beyond loopback, clients need the token.",
+)
+token = click.option(
+    "--token",
+    envvar="SEEKPROXY_TOKEN",
+    show_envvar=True,
+    default="",
+    help="The token of `seekproxy serve`. Prefer the variable, which other users cannot see.",
+)
 port = click.option(
     "--port",
     "-p",

@@ -4,50 +4,70 @@ import json
 import os
 import re
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import NamedTuple, Self
 from urllib.parse import unquote, urlsplit
 
 import click
 
-from channels.urls import BaseUrl, is_loopback
+from channels.urls import BaseUrl, canonical_host, is_loopback
 
 OUR_URL, SAVED = "SEEKPROXY_URL", "SEEKPROXY_SAVED"
 
-_NAMES = ("HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "NO_PROXY")
+PROXY_VARIABLES = ("HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "NO_PROXY")
+_SOCKS_SCHEMES = ("socks", "socks4", "socks4a", "socks5", "socks5h")
+_SOCKS_PORT = 1080
+
+
+class Socks(NamedTuple):
+    scheme: str
+    host: str
+    port: int
+    user: str | None
+    password: str | None
+
+    def __repr__(self) -> str:
+        return f"{self.scheme}://{self.host}:{self.port}"
 
 
 def _users_variables() -> dict[str, str]:
     """As they were before `run` or `env` changed them. As in most clients, lower case wins."""
-    values = {n: (os.environ.get(n.lower()) or os.environ.get(n) or "").strip() for n in _NAMES}
-    if values["HTTPS_PROXY"] == os.environ.get(OUR_URL):
-        values = json.loads(os.environ.get(SAVED) or "{}")
+    values = {
+        name: (os.environ.get(name.lower()) or os.environ.get(name) or "").strip()
+        for name in PROXY_VARIABLES
+    }
+    if ours := os.environ.get(OUR_URL):
+        saved = json.loads(os.environ.get(SAVED) or "{}")
+        if values["HTTPS_PROXY"] == ours:
+            values = saved
+        else:
+            values |= {name: saved.get(name, "") for name in values if values[name] == ours}
     return {name: value for name, value in values.items() if value}
 
 
-def _parse(name: str, value: str, own_port: int | None) -> tuple[BaseUrl | None, str | None]:
-    """The proxy's address and `user:password`. No address if there is none, or if it is us."""
+def _parse(
+    name: str, value: str, own_port: int | None
+) -> tuple[BaseUrl | Socks | None, str | None]:
+    """The proxy's address, and an HTTP one's `user:password`. No address for none, or for us."""
     if not value:
         return None, None
-    if value.lower().startswith("socks"):
-        raise click.ClickException(
-            f"{name} is a SOCKS proxy, and mitmproxy can chain only to an HTTP one. Set "
-            "HTTPS_PROXY to your proxy's HTTP port, such as http://127.0.0.1:7890, or unset it."
-        )
     try:
         parts = urlsplit(value if "://" in value else f"http://{value}")
-        credentials, _, authority = parts.netloc.rpartition("@")
-        address = BaseUrl.parse(f"{parts.scheme}://{authority}")
+        user, password = unquote(parts.username or ""), unquote(parts.password or "")
+        if parts.scheme in _SOCKS_SCHEMES:
+            host, port = canonical_host(parts.hostname or ""), parts.port or _SOCKS_PORT
+            return Socks(parts.scheme, host, port, user or None, password or None), None
+        address = BaseUrl.parse(f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}")
     except ValueError:
-        raise click.ClickException(f"{name} should look like http://host:port") from None
+        wanted = "http://host:port or socks5://host:port"
+        raise click.ClickException(f"{name} should look like {wanted}") from None
     if is_loopback(address.host) and address.port == own_port:
         return None, None
-    user, _, password = credentials.partition(":")
-    return address, f"{unquote(user)}:{unquote(password)}" if user else None
+    return address, f"{user}:{password}" if user else None
 
 
 @dataclass(frozen=True)
 class OuterProxy:
-    address: BaseUrl | None
+    address: BaseUrl | Socks | None
     credentials: str | None = field(repr=False)
     no_proxy: tuple[str, ...]
     carries_http: bool
@@ -61,7 +81,7 @@ class OuterProxy:
     def from_environment(cls, own_port: int | None = None) -> Self:
         variables = _users_variables()
 
-        def parse(name: str) -> tuple[BaseUrl | None, str | None]:
+        def parse(name: str) -> tuple[BaseUrl | Socks | None, str | None]:
             name = name if name in variables else "ALL_PROXY"
             return _parse(name, variables.get(name, ""), own_port)
 
@@ -80,8 +100,3 @@ class OuterProxy:
             for name, value in self.variables.items()
         }
         return replace(self, variables=without_passwords)
-
-    @property
-    def mode(self) -> str:
-        """mitmproxy's mode."""
-        return f"upstream:{self.address}" if self.address else "regular"

@@ -1,15 +1,17 @@
 """The commands around a proxy. Each imports what it needs, so that `run` starts quickly."""
 
-import errno
-import os
+import socket
 import sys
 from pathlib import Path
 
 import click
 
+from channels.urls import BaseUrl, is_loopback
 from seekproxy.cli import environment, mitm, options, trust
 from seekproxy.cli.outer_proxy import OuterProxy
 from seekproxy.cli.terminal import load_config, say
+
+_KNOCK_SECONDS = 2
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
@@ -39,7 +41,8 @@ def run(
 @options.web
 @options.settings
 @options.port
-@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@options.host
+@options.token
 def serve(
     config: str | None,
     engines: tuple[str, ...],
@@ -47,23 +50,20 @@ def serve(
     settings: tuple[str, ...],
     port: int,
     host: str,
+    token: str,
 ) -> None:
     """Run the proxy until it is stopped. `env` prints what its clients need."""
+    from seekproxy.cli import serving
+
     settings = options.as_settings(settings, engines)
-    outer = OuterProxy.from_environment(own_port=port)
-    try:
-        mitm.listenable_port(host, port)
-    except OSError as error:
-        cause = os.strerror(error.errno) if error.errno == errno.EADDRINUSE else error.strerror
-        raise click.ClickException(f"{host}:{port}: {cause}; see --port and --host") from None
-    flag = f" --port {port}" if port != options.DEFAULT_PORT else ""
-    click.echo(f"seekproxy: `seekproxy env{flag}` prints the variables for a client", err=True)
-    mitm.run(mitm.Setup(host, port, web, mitm.options(config, outer, settings), outer.mode))
+    serving.serve(host.strip("[]"), port, token.strip(), config, settings, web=web)
 
 
 @click.command()
 @options.config
 @options.port
+@options.host
+@options.token
 @click.option(
     "--shell",
     type=click.Choice(list(environment.SHELLS), case_sensitive=False),
@@ -76,7 +76,14 @@ def serve(
     default=trust.DEFAULT_CONFDIR,
     help="mitmproxy's folder, if `serve` was given another.",
 )
-def env(config: str | None, port: int, shell: str, confdir: Path) -> None:
+@click.option(
+    "--ca",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="For a `serve` on another machine, a copy of its mitmproxy-ca-cert.pem.",
+)
+def env(
+    config: str | None, port: int, host: str, token: str, shell: str, confdir: Path, ca: Path | None
+) -> None:
     """Print the variables that lead a shell's programs through `serve`.
 
     \b
@@ -86,7 +93,20 @@ def env(config: str | None, port: int, shell: str, confdir: Path) -> None:
     """
     table = load_config(config).table
     outer = OuterProxy.from_environment(own_port=port)
-    variables = environment.for_client(port, trust.authority(confdir), table, outer.printable())
+    host = "127.0.0.1" if host in ("0.0.0.0", "::") else host.strip("[]")
+    place = BaseUrl("http", host, port, "").authority
+    try:
+        socket.create_connection((host, port), _KNOCK_SECONDS).close()
+    except OSError:
+        say(f"warning: nothing listens at {place}; requests will fail until `seekproxy serve` does")
+    if not ca:
+        trust.require_sound_authority(confdir)
+    if not (is_loopback(host) or token.strip()):
+        say(f"warning: {place} will ask for its token; see --token")
+    user = f"seekproxy:{token.strip()}@" if token.strip() and not is_loopback(host) else ""
+    certificate = ca or trust.authority(confdir)
+    url = f"http://{user}{place}"
+    variables = environment.for_client(url, certificate, table, outer.printable())
     click.echo("\n".join(environment.SHELLS[shell](*variable) for variable in variables.items()))
 
 

@@ -15,12 +15,14 @@ import click
 import platformdirs
 
 from markers.lines import one_line
-from seekproxy.cli import mitm
+from seekproxy.cli import holders, mitm, running
 from seekproxy.cli.outer_proxy import OuterProxy
+from seekproxy.cli.terminal import say
 from seekproxy.proxy.tally import Tally
 
 _LOGS_KEPT = 20
 _STOP_SECONDS = 5
+_STRAGGLER_SECONDS = 0.2
 
 
 @dataclasses.dataclass(frozen=True)
@@ -29,12 +31,25 @@ class Ready:
     certificate: Path
     web_url: str | None
 
+    @property
+    def url(self) -> str:
+        return f"http://127.0.0.1:{self.port}"
+
+
+@dataclasses.dataclass(frozen=True)
+class Parting:
+    holders: str
+    """The processes for which the proxy stays."""
+    troubles: Sequence[str]
+
 
 class ProxyProcess:
     """It starts loading at once, so that the caller's own preparations cost no time."""
 
     def __init__(self) -> None:
         self.log = _new_log()
+        self._stays = False
+        self._url = ""
         # A process group of its own keeps the terminal's Ctrl+C and Ctrl+Z away from it.
         apart: dict[str, Any] = {"start_new_session": True}
         if sys.platform == "win32":
@@ -42,7 +57,7 @@ class ProxyProcess:
         with self.log.open("ab") as log:
             self._process = subprocess.Popen(
                 # -P: a module in the user's working folder must not stand in for one of ours.
-                [sys.executable, "-P", "-u", "-X", "utf8", "-m", "seekproxy.cli.child"],
+                [sys.executable, "-P", "-u", "-X", "utf8", "-m", running.MODULE],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,
@@ -53,6 +68,8 @@ class ProxyProcess:
         return self
 
     def __exit__(self, *_: object) -> None:
+        if self._stays:
+            return
         try:
             self._process.communicate(timeout=_STOP_SECONDS)
         except subprocess.TimeoutExpired:
@@ -62,18 +79,40 @@ class ProxyProcess:
     def start(
         self, config: str | None, outer: OuterProxy, settings: Sequence[str], *, web: bool = False
     ) -> Ready:
-        setup = mitm.Setup("127.0.0.1", 0, web, mitm.options(config, outer, settings), outer.mode)
+        setup = mitm.Setup.behind(outer, "127.0.0.1", 0, config, settings, web=web)
         ready = self._ask(dataclasses.asdict(setup))
         if not ready:
             last_lines = self.log.read_text("utf-8", "replace").splitlines()[-8:]
             words = "\n".join(map(one_line, last_lines))
             raise click.ClickException(f"the proxy did not start. From {self.log}:\n{words}")
-        return Ready(ready["port"], Path(ready["certificate"]), ready["web_url"])
+        started = Ready(ready["port"], Path(ready["certificate"]), ready["web_url"])
+        self._url = started.url
+        return started
 
     def tally(self) -> Tally | None:
         """None if the proxy has died."""
-        answer = self._ask("tally")
+        answer = self._ask({"order": "tally"})
         return Tally(**answer) if answer else None
+
+    def lend(self) -> None:
+        """From now on, the proxy lives as long as any process that has inherited its address."""
+        details = {"launcher_pid": os.getpid(), "url": self._url, "log": str(self.log)}
+        self._ask({"order": "lend", **details})
+        self._stays = True
+
+    def hold_for(self, pid: int) -> None:
+        """That process counts even if its environment cannot be read."""
+        self._ask({"order": "hold", "pid": pid})
+
+    def release(self) -> Parting:
+        names = ""
+        if holders.find(self._url):
+            # A tool's own helpers often end a moment after it.
+            time.sleep(_STRAGGLER_SECONDS)
+            names = holders.named(holders.find(self._url))
+        troubles = self._ask({"order": "release", "stay": bool(names)})
+        self._stays = bool(names) and troubles is not None
+        return Parting(names if self._stays else "", troubles or ())
 
     def _ask(self, order: object) -> Any:
         assert self._process.stdin and self._process.stdout
@@ -84,11 +123,17 @@ class ProxyProcess:
 
 
 def _new_log() -> Path:
-    folder = platformdirs.user_log_path("seekproxy", False, ensure_exists=True)
-    for old in sorted(folder.glob("*.log"))[: 1 - _LOGS_KEPT]:
+    folder = platformdirs.user_log_path("seekproxy", False)
+    path = folder / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}.log"
+    in_use = {Path(proxy.log) for proxy in running.proxies()}
+    for old in set(sorted(folder.glob("*.log"))[: 1 - _LOGS_KEPT]) - in_use:
         with suppress(OSError):
             old.unlink()
-    path = folder / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}.log"
-    # It holds the model's queries.
-    path.touch(0o600)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        # It holds the model's queries.
+        path.touch(0o600)
+    except OSError as error:
+        say(f"warning: there will be no log, as {folder} cannot be written: {error.strerror}")
+        return Path(os.devnull)
     return path

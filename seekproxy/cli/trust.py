@@ -5,6 +5,7 @@ import os
 import re
 import ssl
 import sys
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
@@ -14,8 +15,17 @@ import platformdirs
 
 DEFAULT_CONFDIR = Path("~/.mitmproxy")
 
-_REPLACE_THE_ROOTS = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
-_ADD_TO_THE_ROOTS = ("NODE_EXTRA_CA_CERTS", "CODEX_CA_CERTIFICATE")
+_REPLACE_THE_ROOTS = {
+    "SSL_CERT_FILE": ("SSL_CERT_DIR",),
+    "REQUESTS_CA_BUNDLE": ("CURL_CA_BUNDLE",),
+    "CURL_CA_BUNDLE": ("SSL_CERT_FILE", "SSL_CERT_DIR"),
+}
+_ADD_TO_THE_ROOTS = {"NODE_EXTRA_CA_CERTS": (), "CODEX_CA_CERTIFICATE": ("SSL_CERT_FILE",)}
+"""With each, the variables that its readers heed only while it is unset, which we change."""
+
+CA_VARIABLES = (*_REPLACE_THE_ROOTS, *_ADD_TO_THE_ROOTS)
+
+_WGET_ROOTS = re.compile(rb"(?im)^\s*ca[-_]?certificate\s*=\s*(.*?)\s*$")
 _PEM = re.compile(rb"-----BEGIN [A-Z0-9 ]*CERTIFICATE-----[^-]+-----END [A-Z0-9 ]*CERTIFICATE-----")
 
 
@@ -34,6 +44,17 @@ def authority(confdir: Path) -> Path:
     return certificate
 
 
+def require_sound_authority(confdir: Path) -> None:
+    """With a CA that no client accepts, every request would fail for no visible reason."""
+    from seekproxy.proxy.authority import fault
+
+    # A first CA is left for the proxy to make, which has loaded mitmproxy already.
+    if (confdir.expanduser() / "mitmproxy-ca.pem").exists():
+        authority(confdir)
+        if cause := fault(confdir):
+            raise click.ClickException(cause)
+
+
 def _make_authority(with_key: Path, certificate: Path) -> None:
     # These are slow to import, and needed only once.
     from filelock import FileLock
@@ -49,25 +70,60 @@ def _make_authority(with_key: Path, certificate: Path) -> None:
             certificate.write_bytes(b"\n".join(_certificates(with_key)) + b"\n")
 
 
-def client_variables(certificate: Path) -> dict[str, str]:
+def client_variables(certificate: Path, origins: Iterable[str] | None) -> dict[str, str]:
+    """`origins` are those that the proxy decrypts, or None for all."""
     ours = _certificates(certificate)
-    return {name: str(_bundle(roots + ours)) for name, roots in _users_roots().items()}
+    variables = {name: str(_bundle(roots + ours)) for name, roots in _users_roots().items()}
+    # Git's own variable would override the CA that a repository's config names for its remote.
+    bundle = variables["CURL_CA_BUNDLE"].replace("'", "'\\''")
+    sections = ["http"] if origins is None else [f"http.{origin}" for origin in origins]
+    for_git = [f"'{section}.sslCAInfo={bundle}'" for section in sections]
+    before = os.environ.get("GIT_CONFIG_PARAMETERS", "")
+    for_git = [before, *(setting for setting in for_git if setting not in before)]
+    variables["GIT_CONFIG_PARAMETERS"] = " ".join(filter(None, for_git))
+    return variables | _for_wget(ours)
+
+
+@cache
+def _wgetrc() -> tuple[bytes | None, list[bytes]]:
+    """wget's system-wide settings, if there are any, and the roots that they name."""
+    try:
+        settings = Path(os.environ.get("SYSTEM_WGETRC") or "/etc/wgetrc").read_bytes()
+    except OSError:
+        return None, []
+    named = [Path(os.fsdecode(path)) for path in _WGET_ROOTS.findall(settings)]
+    return settings, [root for path in named for root in _certificates(path)]
+
+
+def _for_wget(ours: list[bytes]) -> dict[str, str]:
+    """Built with GnuTLS, wget takes roots from no variable."""
+    settings, roots = _wgetrc()
+    if settings is None:
+        return {}
+    bundle = _bundle(roots + _users_roots()["SSL_CERT_FILE"] + ours)
+    others = _WGET_ROOTS.sub(b"", settings).rstrip()
+    settings = b"%b\nca_certificate = %b\n" % (others, bytes(bundle))
+    # The settings may hold a password.
+    return {"SYSTEM_WGETRC": str(_store("wgetrc-{}", settings, 0o600))}
 
 
 def upstream_roots() -> Path:
     """Whatever host one of the user's clients would trust without us, we trust too."""
-    return _bundle([root for roots in _users_roots().values() for root in roots])
+    return _bundle([root for roots in (*_users_roots().values(), _wgetrc()[1]) for root in roots])
 
 
 @cache
 def _users_roots() -> dict[str, list[bytes]]:
-    named = {
-        name: _certificates(Path(os.environ[name])) if os.environ.get(name) else []
-        for name in _REPLACE_THE_ROOTS + _ADD_TO_THE_ROOTS
-    }
-    # Codex reads SSL_CERT_FILE only while its own variable is unset.
-    named["CODEX_CA_CERTIFICATE"] = named["CODEX_CA_CERTIFICATE"] or named["SSL_CERT_FILE"]
-    return named | {name: named[name] or _default_roots() for name in _REPLACE_THE_ROOTS}
+    def named(*names: str) -> list[bytes]:
+        paths = [path for name in names for path in os.environ.get(name, "").split(os.pathsep)]
+        return [root for path in filter(None, paths) for root in _certificates(Path(path))]
+
+    roots = {name: named(name) or named(*rest) for name, rest in _ADD_TO_THE_ROOTS.items()}
+    for name, rest in _REPLACE_THE_ROOTS.items():
+        roots[name] = named(name) or named(*rest) + _default_roots()
+    if for_git := named("GIT_SSL_CAINFO"):
+        roots["GIT_SSL_CAINFO"] = for_git
+    return roots
 
 
 @cache
@@ -82,18 +138,25 @@ def _default_roots() -> list[bytes]:
 
 def _certificates(path: Path) -> list[bytes]:
     try:
+        if path.is_dir():
+            files = sorted(filter(Path.is_file, path.iterdir()))
+            return [root for file in files for root in _certificates(file)]
         return _PEM.findall(path.read_bytes().replace(b"\r\n", b"\n"))
     except OSError:
         return []
 
 
 def _bundle(certificates: list[bytes]) -> Path:
-    """Named for its content, so that runs with other roots leave each other's bundles alone."""
-    content = b"\n".join(dict.fromkeys(certificates)) + b"\n"
+    return _store("roots-{}.pem", b"\n".join(dict.fromkeys(certificates)) + b"\n")
+
+
+def _store(name: str, content: bytes, mode: int = 0o666) -> Path:
+    """Named for its content, so that runs with other roots leave each other's files alone."""
     folder = platformdirs.user_data_path("seekproxy", False, ensure_exists=True)
-    path = folder / f"roots-{hashlib.sha256(content).hexdigest()[:16]}.pem"
+    path = folder / name.format(hashlib.sha256(content).hexdigest()[:16])
     if not path.exists():
         partial = path.with_suffix(f".{os.getpid()}")
+        partial.touch(mode)
         partial.write_bytes(content)
         partial.replace(path)
     return path

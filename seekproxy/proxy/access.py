@@ -10,7 +10,7 @@ import re
 from contextlib import suppress
 from weakref import WeakSet
 
-from mitmproxy import connection, ctx, exceptions, http
+from mitmproxy import connection, ctx, http
 from mitmproxy.proxy.server_hooks import ServerConnectionHookData
 
 from channels.urls import is_loopback
@@ -44,6 +44,16 @@ def _is_local(client: connection.Client) -> bool:
     return is_loopback(client.peername[0]) and client.peername[:2] not in _opened_for_strangers
 
 
+def given_token() -> str:
+    token = os.environ.get(TOKEN_VARIABLE, "").strip()
+    if token and not _TOKEN.fullmatch(token):
+        raise ValueError(
+            f"the token ({TOKEN_VARIABLE}) goes into URLs, so it should be 8 or more letters, "
+            "digits or any of - _ . ~"
+        )
+    return token
+
+
 def first_segment(path: str) -> tuple[str, str]:
     """The first name in a path, and all that follows it."""
     name, rest = _FIRST_SEGMENT.findall(path)[0]
@@ -54,15 +64,8 @@ class Access:
     def __init__(self, listener: Listener, tally: Tally) -> None:
         self._listener = listener
         self._tally = tally
-        self._token = os.environ.get(TOKEN_VARIABLE, "").strip()
+        self._token = given_token()
         self._tunnels: WeakSet[connection.Client] = WeakSet()
-
-    def configure(self, updated: set[str]) -> None:
-        if self._token and not _TOKEN.fullmatch(self._token):
-            raise exceptions.OptionsError(
-                f"the token ({TOKEN_VARIABLE}) goes into URLs, so it should be 8 or more "
-                "letters, digits or any of - _ . ~"
-            )
 
     def client_connected(self, client: connection.Client) -> None:
         can_show_it = client.proxy_mode.type_name in ("regular", "upstream")

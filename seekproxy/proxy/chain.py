@@ -42,9 +42,7 @@ class Chain:
         request.authority = target.authority if _is_read_by_outer_proxy(flow) else ""
 
     def request(self, flow: http.HTTPFlow) -> None:
-        # mitmproxy adds the proxy's password to all plain HTTP, wherever that is going.
-        if ctx.options.upstream_auth and not _is_read_by_outer_proxy(flow):
-            flow.request.headers.pop("proxy-authorization", None)
+        drop_stray_password(flow)
 
     def proxy_url(self, client: connection.Client, target: BaseUrl) -> str | None:
         """The proxy for a request that we make ourselves on this client's behalf."""
@@ -55,6 +53,12 @@ class Chain:
         if not ctx.options.upstream_auth:
             return str(proxy)
         return f"{proxy.scheme}://{quote(ctx.options.upstream_auth, safe=':')}@{proxy.authority}"
+
+
+def drop_stray_password(flow: http.HTTPFlow) -> None:
+    """mitmproxy adds the outer proxy's password to all plain HTTP, wherever that is going."""
+    if ctx.options.upstream_auth and not _is_read_by_outer_proxy(flow):
+        flow.request.headers.pop("proxy-authorization", None)
 
 
 def _is_read_by_outer_proxy(flow: http.HTTPFlow) -> bool:

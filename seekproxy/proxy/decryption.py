@@ -5,7 +5,7 @@ from pathlib import Path
 from mitmproxy import ctx, tls
 from mitmproxy.addonmanager import Loader
 
-from seekproxy.proxy import log
+from seekproxy.proxy import authority, log
 from seekproxy.proxy.settings import Settings
 from seekproxy.proxy.tally import Tally
 
@@ -34,9 +34,14 @@ class Decryption:
     def tls_failed_client(self, data: tls.TlsData) -> None:
         host = (data.context.server.address or ("this proxy",))[0]
         if self._tally.count(self._tally.distrusted_for, host) == 1:
-            certificate = Path(ctx.options.confdir).expanduser() / "mitmproxy-ca-cert.pem"
-            log.warning(
-                f"a client rejected our certificate for {host}. Start it with `seekproxy run`, or "
-                f"name {certificate} in NODE_EXTRA_CA_CERTS (Node) or CODEX_CA_CERTIFICATE "
-                "(Codex). For Python, `seekproxy env` prints SSL_CERT_FILE."
-            )
+            log.warning(f"a client rejected our certificate for {host}{self._advice()}")
+
+    def _advice(self) -> str:
+        confdir = Path(ctx.options.confdir).expanduser()
+        if fault := authority.fault(confdir):
+            return f": {fault}"
+        return (
+            f". Start it with `seekproxy run`, or name {confdir / 'mitmproxy-ca-cert.pem'} in "
+            "NODE_EXTRA_CA_CERTS (Node) or CODEX_CA_CERTIFICATE (Codex). For Python, "
+            "`seekproxy env` prints SSL_CERT_FILE."
+        )

@@ -27,25 +27,35 @@ def _on_loopback(spec: str) -> str:
 
 
 class SafeDefaults:
+    def __init__(self) -> None:
+        self._narrowed = False
+
     def configure(self, updated: set[str]) -> None:
         options = ctx.options
+        kinds = {ProxyMode.parse(spec).type_name for spec in options.mode}
+        unsafe = options.upstream_auth and kinds >= {"upstream", "reverse"}
+        # Raised within one of the changes below, an error would have it undone and redone for ever.
+        if unsafe and updated & {"mode", "upstream_auth"}:
+            raise exceptions.OptionsError(
+                "With a reverse listener, upstream_auth would send the proxy's password to the "
+                "API host. Use a base URL such as http://127.0.0.1:8080/deepseek instead."
+            )
+        if "mode" in updated and (modes := list(map(_on_loopback, options.mode))) != options.mode:
+            # On Python 3.11 this comes before the port opens. It must: a connection that is
+            # accepted while the port is being bound anew would hang there.
+            self._narrowed = True
+            options.mode = modes
         # On HTTP/2, mitmproxy buffers without bound for a stalled client, kills streams on a
         # graceful GOAWAY, and lets a broken reply look complete.
         if options.http2:
             options.http2 = False
         if options.stream_large_bodies is None:
             options.stream_large_bodies = str(MAX_REQUEST)
-        kinds = {ProxyMode.parse(spec).type_name for spec in options.mode}
-        if options.upstream_auth and kinds >= {"upstream", "reverse"}:
-            raise exceptions.OptionsError(
-                "With a reverse listener, upstream_auth would send the proxy's password to the "
-                "API host. Use a base URL such as http://127.0.0.1:8080/deepseek instead."
-            )
 
     def running(self) -> None:
-        # The port is open before a script loads, and only a change of mode binds it anew.
-        modes = [_on_loopback(spec) for spec in ctx.options.mode]
-        if modes != list(ctx.options.mode):
+        modes = list(ctx.options.mode)
+        if self._narrowed:
+            # Where the port opened before the script loaded, setting the mode binds it anew.
             ctx.options.mode = modes
             log.info("listening on 127.0.0.1 only; --listen-host names another address")
         if ctx.options.ssl_insecure:
@@ -60,7 +70,7 @@ class SafeDefaults:
             client.error = "seekproxy listens on loopback only"
 
     def server_connect(self, data: ServerConnectionHookData) -> None:
-        # mitmweb 11 has no password, and shows every prompt to whoever reaches its port.
+        # A plain mitmweb 11 has no password, and shows every prompt to whoever reaches its port.
         address = data.server.address
         if address and address[1] == getattr(ctx.options, "web_port", None):
             host = address[0]

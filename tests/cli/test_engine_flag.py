@@ -11,7 +11,7 @@ SHOW_ENGINES = """
 from mitmproxy import ctx
 
 def running():
-    relay = ctx.master.addons.get("settings").table().relay
+    relay = ctx.master.addons.get("seekproxy.settings").table().relay
     print("ENGINES", relay.max_calls, *(choice.name for choice in relay.engines))
 """
 

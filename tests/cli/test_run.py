@@ -11,22 +11,16 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import httpx
 import psutil
 import pytest
 
-from tests.harness import BIN, eventually, free_port
+from tests.cli.launching import ASK, SHOW_ENVIRONMENT, is_gone, python
+from tests.harness import free_port
 from tests.scripts import RESEARCH
+from tests.sdks import body
 from tests.simulator import Reply
 
-ASK = """
-import openai
-client = openai.OpenAI(api_key="sk-launched", base_url="https://api.deepseek.com")
-for more in ({}, {"seed": 1}):
-    question = [{"role": "user", "content": "Hi"}]
-    reply = client.chat.completions.create(model="deepseek-flash", messages=question, **more)
-    print(getattr(reply.choices[0].message, "reasoning_content", ""))
-"""
-SHOW_ENVIRONMENT = sys.executable, "-c", "import json, os; print(json.dumps(dict(os.environ)))"
 COUNT_INTERRUPTS = """
 import signal, sys, time
 got = []
@@ -38,27 +32,6 @@ while not got:
 time.sleep(0.5)
 sys.exit(40 + len(got))
 """
-
-
-def python(code):
-    return "run", "--", sys.executable, "-c", code
-
-
-def is_gone(process):
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
-
-
-@pytest.fixture
-def launch(user):
-    def launch(*arguments, **options):
-        return subprocess.Popen(
-            [BIN / "seekproxy", *arguments], env=user, start_new_session=True, **options
-        )
-
-    return launch
 
 
 def test_a_script_searches_and_the_summary_says_what_happened(seekproxy, upstream, tmp_path):
@@ -124,18 +97,6 @@ def test_ctrl_c_reaches_the_tool_once_and_spares_the_proxy(launch):
         assert b"no request came through" in launcher.stderr.read()
 
 
-def test_the_proxy_ends_even_if_the_launcher_is_killed(launch):
-    with launch(*python(COUNT_INTERRUPTS), stdout=subprocess.PIPE) as launcher:
-        launcher.stdout.readline()
-        proxy, tool = sorted(
-            psutil.Process(launcher.pid).children(),
-            key=lambda p: "seekproxy.cli.child" not in p.cmdline(),
-        )
-        launcher.kill()
-        eventually(lambda: is_gone(proxy))
-        tool.kill()
-
-
 def test_several_can_run_at_once_on_first_use(seekproxy):
     with ThreadPoolExecutor() as pool:
         runs = list(pool.map(lambda _: seekproxy(*python(ASK)), range(4)))
@@ -185,16 +146,6 @@ def test_a_channel_in_no_proxy_keeps_its_search_and_goes_direct(seekproxy, upstr
     assert [sent.target.startswith("/") for sent in upstream.requests] == [True, True, False, False]
 
 
-def test_a_socks_proxy_gets_a_clear_message(seekproxy):
-    done = seekproxy("run", "true", HTTPS_PROXY="socks5://me:secret@127.0.0.1:1")
-    assert done.returncode == 1 and "SOCKS" in done.stderr and "secret" not in done.stderr
-
-
-def test_codex_is_kept_from_its_daemon(seekproxy, tmp_path):
-    (tmp_path / "codex").symlink_to(shutil.which("echo"))
-    assert seekproxy("run", "./codex", "resume").stdout == "--no-daemon resume\n"
-
-
 @pytest.mark.parametrize(
     ("shell", "line"),
     [
@@ -229,9 +180,23 @@ def test_serve_never_chains_to_itself(launch, user):
     assert b"upstream" not in listening
 
 
+def test_serve_prints_the_summary_when_it_stops(launch, seekproxy):
+    port = free_port()
+    with launch("serve", "-p", str(port), stdout=subprocess.PIPE, stderr=subprocess.PIPE) as server:
+        server.stderr.readline()
+        url = f"http://127.0.0.1:{port}/deepseek/chat/completions"
+        httpx.post(url, json=body("chat"), headers={"x-api-key": "sk-a"}, trust_env=False)
+        assert seekproxy("env", "-p", port).stderr == ""
+        server.terminate()
+        said = server.stderr.read()
+    assert b"1 request (" in said and b"token" not in said.replace(b"tokens", b"")
+    assert f"nothing listens at 127.0.0.1:{port}" in seekproxy("env", "-p", port).stderr
+
+
 def test_env_speaks_powershell(seekproxy, tmp_path):
-    done = seekproxy("env", "--shell", "PowerShell", HOME=tmp_path / "it's")
-    assert "$env:HTTPS_PROXY = 'http://127.0.0.1:8080'\n" in done.stdout
+    port = free_port()
+    done = seekproxy("env", "-p", port, "--shell", "PowerShell", HOME=tmp_path / "it's")
+    assert f"$env:HTTPS_PROXY = 'http://127.0.0.1:{port}'\n" in done.stdout
     assert f"$env:SSL_CERT_FILE = '{tmp_path}/it''s/" in done.stdout
 
 
@@ -248,7 +213,7 @@ def test_a_nested_run_chains_to_the_users_proxy_and_not_to_ours(seekproxy, upstr
 
 
 def test_env_prints_no_password(seekproxy):
-    printed = seekproxy("env", HTTPS_PROXY="http://me:p@hunter2@127.0.0.1:1")
+    printed = seekproxy("env", "-p", free_port(), HTTPS_PROXY="http://me:p@hunter2@127.0.0.1:1")
     assert "http://127.0.0.1:1" in printed.stdout and "hunter2" not in printed.stdout
 
 
@@ -267,6 +232,7 @@ def test_mistakes_in_the_set_up_get_one_clear_line(seekproxy, upstream, tmp_path
         (seekproxy("run", "--set", "seekproxy_typo=1", "echo", "ran"), "no such option"),
         (seekproxy("run", "--set", "confdir=broken", "echo", "ran"), "cannot be read"),
         (seekproxy("run", "echo", "ran", HOME=tmp_path / "file"), str(tmp_path / "file")),
+        (seekproxy("serve", "-p", free_port(), "--token", "a/b c d e"), "8 or more letters"),
         (seekproxy("serve", "-p", upstream.port), "already in use; see --port"),
     ]:
         assert (done.returncode, done.stdout) == (1, "")

@@ -38,3 +38,18 @@ def test_a_flow_is_marked_readable_and_keyless_even_in_flight(user, upstream, ke
         "[source: Title | https://a.example/]",
     ]
     assert through_us.status_code == 502
+
+
+def test_mitmweb_needs_its_token_and_status_finds_it_again(launch, seekproxy, tmp_path):
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    tool = "sh", "-c", "echo; cat"
+    with launch("run", "--web", "--set", "web_open_browser=false", *tool, **pipes) as launcher:
+        launcher.stdout.readline()
+        url = httpx.URL(re.search(r"mitmweb: (\S+)", seekproxy("status").stdout)[1])
+        with httpx.Client(trust_env=False) as browser:
+            for path in ("/", "/flows", "/flows/dump", "/options", "/updates", "/flows?token=x"):
+                assert browser.get(url.join(path)).status_code == 403
+            assert browser.get(url).status_code == 200
+            assert browser.get(url.join("/flows")).json() == []
+    for path in filter(lambda path: path.is_file(), tmp_path.rglob("*")):
+        assert url.params["token"].encode() not in path.read_bytes(), path
