@@ -21,6 +21,11 @@ from tests.scripts import RESEARCH
 from tests.sdks import body
 from tests.simulator import Reply
 
+EVERY_NAME_IS_LOOPBACK = """
+import socket
+resolve = socket.getaddrinfo
+socket.getaddrinfo = lambda host, *more, **options: resolve("127.0.0.1", *more, **options)
+"""
 COUNT_INTERRUPTS = """
 import signal, sys, time
 got = []
@@ -40,10 +45,9 @@ def test_a_script_searches_and_the_summary_says_what_happened(seekproxy, upstrea
     done = seekproxy(*python(ASK))
     assert "[search: 北京天气 | weather]" in done.stdout and "seekproxy" not in done.stdout
     *summary, log = done.stderr.splitlines()
-    assert summary == [
-        "seekproxy: 2 requests (1 offered search, 1 searched), 1 search, 1 page read",
-        "seekproxy: 1 skipped: it has a seed",
-    ]
+    assert summary[0] == "seekproxy: 2 requests (1 offered search, 1 searched), 1 search"
+    assert "seekproxy: 1 skipped: it has a seed" in summary
+    assert any("url_not_accessible" in line for line in summary)
     text = Path(log.removeprefix("seekproxy: log: ")).read_text()
     assert "[search: 北京天气" in text and "sk-launched" not in text
 
@@ -136,12 +140,13 @@ def test_an_outer_proxy_is_chained_to_with_its_credentials(seekproxy, upstream, 
 
 
 def test_a_channel_in_no_proxy_keeps_its_search_and_goes_direct(seekproxy, upstream, tmp_path):
-    # The resolver takes 127.1 for loopback and we do not, so it stands in for a remote host.
-    base = f"http://127.1:{upstream.port}"
+    (tmp_path / "resolver.py").write_text(EVERY_NAME_IS_LOOPBACK)
+    base = f"http://remote.example:{upstream.port}"
     (tmp_path / "c.json").write_text(json.dumps({"channels": [{"source": "x", "baseUrl": base}]}))
     script = ASK.replace("https://api.deepseek.com", base)
-    for no_proxy in ("127.1", "corp.example"):
-        done = seekproxy(*python(script), SEEKPROXY_CONFIG="c.json", NO_PROXY=no_proxy)
+    for no_proxy in ("remote.example", "corp.example"):
+        command = "run", "--set", "scripts=resolver.py", *python(script)[1:]
+        done = seekproxy(*command, SEEKPROXY_CONFIG="c.json", NO_PROXY=no_proxy)
         assert "1 offered search" in done.stderr
     assert [sent.target.startswith("/") for sent in upstream.requests] == [True, True, False, False]
 

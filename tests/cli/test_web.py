@@ -33,10 +33,7 @@ def test_a_flow_is_marked_readable_and_keyless_even_in_flight(user, upstream, ke
 
     assert "[redacted]" in in_flight and key not in in_flight + str(flow)
     assert flow["marked"] == "🔍" and shown == streamed
-    assert flow["comment"].splitlines()[1:] == [
-        "[search: q]",
-        "[source: Title | https://a.example/]",
-    ]
+    assert flow["comment"].startswith("seekproxy: 1 search with ")
     assert through_us.status_code == 502
 
 

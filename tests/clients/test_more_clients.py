@@ -35,14 +35,14 @@ def searches(tmp_path):
     return sum(log.read_text().count("[search: 北京天气]") for log in logs)
 
 
-def test_qwen_prints_the_answer_after_a_search(client, key):
+def test_qwen_prints_the_answer_after_a_search(client, key, tmp_path):
     variables = {
         "OPENAI_API_KEY": key,
         "OPENAI_BASE_URL": "https://api.deepseek.com",
         "OPENAI_MODEL": "deepseek-flash",
     }
     done = client(program(".bin/qwen"), "--auth-type", "openai", "-p", "q", **variables)
-    assert ANSWER in done.stdout and "1 search" in done.stderr
+    assert ANSWER in done.stdout and searches(tmp_path)
 
 
 def test_cline_searches_twice_though_its_daemon_keeps_the_first_proxy(client, tmp_path):
