@@ -1,20 +1,21 @@
-"""The requests that the benchmark sends, and the replies that they ask for."""
+"""The requests that the benchmark sends: an agent's conversation, of any size."""
 
 import json
 import random
-import re
 from functools import cache
 
+from bench.script import FIRST, LAST, Script
 from tests.sdks import body, function
-from tests.simulator import Call, Raw, Reply, Say, Think, search
-from tests.simulator.server import render
+from tests.simulator.script import encode
 
 KB, MB = 2**10, 2**20
-FIRST_TOKEN, LAST_TOKEN = b"FIRST", b"FINAL"
-TOKENS = {"short": 20, "burst": 2000, "paced": 200}
-PACE_SECONDS = 0.002
+REMEMBERED = range(0, 25, 5)
+"""The turns that seekproxy has really served before, and whose results it puts back."""
+SEARCH_TOOL = {
+    "responses": {"type": "web_search"},
+    "messages": {"type": "web_search_20250305", "name": "web_search", "max_uses": 8},
+}
 
-_NAME = re.compile(rb"WORKLOAD (\w+) (\w+)")
 _MARKERS = "[search: release notes | changelog]\n[open_page: https://example.com/notes]\n"
 _SOURCE = "[source: Release notes | https://example.com/notes]\n"
 _WORDS = ["def", "return", "value", '"key":', "\n    ", "the", "函数", "items[0]", "search", "and"]
@@ -27,7 +28,8 @@ def _prose(size, rng):
 def _turn(form, number, rng):
     """One step of an agent: about 3 KB, and a search in every fifth."""
     thinking, text, output = _prose(500, rng), _prose(150, rng), _prose(2000, rng)
-    markers, call_id = _MARKERS * (number % 5 == 0), f"call_{number:024}"
+    markers, call_id = _MARKERS * (number % 5 == 0), Script(tag=number).call_id
+    text = FIRST + LAST if number in REMEMBERED else text
     arguments = {"command": _prose(80, rng)}
     call = {"name": "bash", "arguments": json.dumps(arguments)}
     if form == "chat":
@@ -56,44 +58,24 @@ def _turn(form, number, rng):
     return [{"role": "assistant", "content": blocks}, {"role": "user", "content": [result]}]
 
 
-def _encode(value):
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode()
-
-
 @cache
-def request(form, model, size=KB, length="short", searching=False, ends_in_call=False):
-    rng = random.Random(size)
-    kind = "call" if ends_in_call else "search" if searching else "plain"
-    history = [{"role": "user", "content": f"WORKLOAD {length} {kind} {_prose(700, rng)}"}]
-    total = KB
+def _turns(form, size):
+    rng, turns, total = random.Random(size), [], KB
     while total < size:
-        turn = _turn(form, len(history) // 2, rng)
-        history += turn
-        total += len(_encode(turn))
-    return _encode(body(form, model, history, stream=True, tools=[function(form, "bash")]))
+        turns.append(_turn(form, len(turns), rng))
+        total += len(encode(turns[-1]))
+    return [entry for turn in turns for entry in turn]
 
 
-def respond(sent):
-    """The upstream's side. It parses no body, so that its own cost stays small."""
-    length, kind = (word.decode() for word in _NAME.search(sent.body).groups())
-    if sent.path.startswith("/relay") and kind == "search":
-        kind = "plain" if b"RELAY-RESULT" in sent.body else "relay"
-    return _reply(sent.form, length, kind)
+def request(form, model, script, size=KB, *, declares_search=False, stream=True):
+    question = {"role": "user", "content": f"{script.code} {_prose(700, random.Random(0))}"}
+    tools = [function(form, "bash"), *([SEARCH_TOOL[form]] if declares_search else [])]
+    return encode(body(form, model, [question, *_turns(form, size)], stream=stream, tools=tools))
 
 
-@cache
-def _reply(form, length, kind):
-    # No two alike: LiteLLM takes a hundred equal tokens for a loop, and cuts the stream.
-    half = "".join(f"{number:04} " for number in range(TOKENS[length] // 2))
-    steps = {
-        "plain": [Say(f"FIRST{half}{half}FINAL")],
-        "search": [search("release notes"), Think(half), Say(f"FIRST{half}FINAL")],
-        "call": [search("release notes"), Say("FIRSTFINAL"), Call("bash", id="call_remembered")],
-        "relay": [Call("web_search", {"query": "release notes"})],
-    }[kind]
-    frames = render(form, body(form, stream=True), Reply(*steps), "deepseek_web_search").pieces
-    if length == "paced":
-        return Raw([piece for frame in frames for piece in (frame, PACE_SECONDS)])
-    # As with a real model, the first token does not arrive together with the rest.
-    first = next((i for i, frame in enumerate(frames) if FIRST_TOKEN in frame), 0) + 1
-    return Raw([*frames[:first], PACE_SECONDS, *frames[first:]])
+def web_search_request(model, query):
+    """What Claude Code sends when its model calls WebSearch."""
+    text = {"type": "text", "text": f"Perform a web search for the query: {query}"}
+    tools = {"tools": [SEARCH_TOOL["messages"]], "tool_choice": {"type": "auto"}}
+    history = [{"role": "user", "content": [text]}]
+    return encode(body("messages", model, history, stream=True, **tools))
