@@ -17,7 +17,7 @@ from channels.builtin import (
 )
 from channels.route import Route, reachable
 from channels.urls import BaseUrl
-from channels.ways import ENDPOINTS, PINNED, Format, Pin, Way
+from channels.ways import DEEPSEEK_SEARCH, ENDPOINTS, PINNED, Format, Pin, Way
 
 History = Literal["keep", "strip"]
 Sources = Literal["thinking", "answer", "off"]
@@ -135,6 +135,11 @@ class Channel:
             return tuple(way.trusted("unverified") for way in known.ways)
         if self.builtin and self.builtin.ways is not None and self._is_at_its_vendor():
             return self.builtin.ways
+        host = source_at(self.base_urls[0].host)
+        if host and any(way.has_fee for way in SOURCES[host].ways or ()):
+            # The user has not named this source, so no fallback may add a fee.
+            paid = tuple(replace(way, has_fee=True) for way in PRO_ELSEWHERE)
+            return DEEPSEEK_SEARCH if "flash" in name else paid
         return FLASH_ELSEWHERE if "flash" in name else PRO_ELSEWHERE
 
     def _known_model(self, format: Format, name: str) -> Model | None:

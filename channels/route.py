@@ -21,6 +21,12 @@ class Route:
     demands_thinking: bool
     """Whether a replayed tool call is refused without the thinking that came before it."""
 
+    @property
+    def fills_in_thinking(self) -> bool:
+        """On Messages it would lack a signature, which most hosts may check."""
+        is_welcome = self.format != "messages" or self.quirks.takes_any_thinking
+        return self.demands_thinking and is_welcome
+
     def ladder(self, *, beside_functions: bool, engines_named: bool) -> list[Way]:
         """The ways to try, in order: the reliable ones, the relay, and then the doubtful ones."""
         reliable = [way for way in self.ways if trust(way, beside_functions) == "reliable"]

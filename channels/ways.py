@@ -58,7 +58,7 @@ class Way:
     """A sentence for the instructions, without which the model overlooks the tool."""
 
     item_types: tuple[str, ...] = ()
-    """The provider's own names for a search in a reply, besides the usual ones."""
+    """The provider's own name for its search tool, and then those of its other web tools."""
     hides_queries: bool = False
     """Whether a reply's annotations are the only sign of its search."""
 
@@ -129,6 +129,8 @@ RELAY: Mapping[Format, Way] = {
         format,
         None,
         unfit_for=(),
+        # A stored conversation would get each round's input again.
+        refuses=("conversation",),
         reserved_names=("web_search", "open_page"),
     ).trusted("reliable")
     for format in ENDPOINTS

@@ -12,7 +12,7 @@ from msgspec import Struct, field
 
 Kind = Literal["search", "open_page", "find_in_page", "image_search"]
 Trust = Literal["reliable", "patchy", "unverified"]
-Outcome = Literal["unfit", "unavailable", "paused", "refused", "used"]
+Fate = Literal["unfit", "unavailable", "paused", "refused", "used"]
 
 
 class Page(Struct, frozen=True):
@@ -38,7 +38,7 @@ class Attempt(Struct):
     """One way of searching that was considered for the request."""
 
     way: str
-    outcome: Outcome
+    outcome: Fate
     """`unfit` and `unavailable` were never sent, `paused` not this time, and `refused` in vain."""
     trust: Trust = "reliable"
     bridged_to: str | None = None

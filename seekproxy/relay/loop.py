@@ -24,7 +24,7 @@ class Refused(Exception):
     """Upstream would not take a request, and what we put into it may be the cause."""
 
 
-class Line(Protocol):
+class Connection(Protocol):
     """The relay's connection to the model on one side, and to the client on the other."""
 
     async def ask(self, body: Json) -> None:
@@ -48,35 +48,34 @@ class Relay:
         research: Research,
         max_calls: int,
         rounds: type[Rounds],
-        client: MarkingRewriter,
+        rewriter: MarkingRewriter,
         *,
-        demands_thinking: bool,
+        fills_in_thinking: bool,
     ) -> None:
         """The request is the first round's, with our functions as its last tools."""
         self._request = request
         self._research = research
         self._calls_left = max_calls
-        self._client = client
-        self._demands_thinking = demands_thinking
+        self._rewriter = rewriter
+        self._fills_in_thinking = fills_in_thinking
         self._first_history = request.history
         names = functions.names(reads_pages=research.reads_pages)
         self._offered = len(names)
-        self.rounds = rounds(client, names, self._on_call)
+        self.rounds = rounds(rewriter, names, self._on_call)
         self._running: list[_Running | None] = []
         """For each call of this round. None for one past the limit."""
         self.turn: list[Json] = []
         """All that the model wrote and read, to be put back when the reply is replayed."""
         self.item_ids: list[str] = []
-        self.call_ids: set[str] = set()
         self.refusal: str | None = None
         self.may_be_stored = request.setting("store") is not False
 
-    async def converse(self, line: Line) -> None:
+    async def converse(self, connection: Connection) -> None:
         """Go on from the first round, which has been read, to the end of the reply."""
         rounds = self.rounds
-        while not (self._client.ended or rounds.passes_through):
+        while not (self._rewriter.ended or rounds.passes_through):
             this, ran_nothing = rounds.round, not any(self._running)
-            results = await self._results(line)
+            results = await self._results(connection)
             is_empty = not (this.calls or this.has_text or this.has_client_calls)
             if not is_empty:
                 self.turn += rounds.entries(results)
@@ -90,12 +89,12 @@ class Relay:
                 # Only this reply is told so. What is remembered must not stop later searches.
                 results[-1] += "" if self._calls_left else f"\n\n{ANSWER_NOW}"
                 self._request.append(rounds.entries(results))
-            await self._ask(line)
+            await self._ask(connection)
 
-    async def answer_alone(self, line: Line, query: str) -> str:
+    async def answer_alone(self, connection: Connection, query: str) -> str:
         """Run one search that no model asked for, and give its results as text."""
         self._start(functions.SEARCH, {"query": query})
-        return (await self._results(line))[0]
+        return (await self._results(connection))[0]
 
     def close(self) -> None:
         for running in filter(None, self._running):
@@ -103,12 +102,11 @@ class Relay:
         self._research.close()
 
     def _on_call(self, call: FunctionCall) -> None:
-        self.call_ids.add(call.id)
         self._start(call.name, read_object(call.arguments) or {})
 
     def _start(self, name: str, arguments: Json) -> None:
         if not self._calls_left:
-            self._client.recorder.note("the model asked for more calls than it may make")
+            self._rewriter.recorder.note("the model asked for more calls than it may make")
             self._running.append(None)
             return
         self._calls_left -= 1
@@ -125,19 +123,19 @@ class Relay:
         else:
             url, offset = arguments.get("url"), arguments.get("offset")
             outcome = await self._research.open_page(url, query, offset)
-        recorder = self._client.recorder
+        recorder = self._rewriter.recorder
         recorder.call_served(item_id, outcome.engine, time.monotonic() - start)
         recorder.record.paid_calls += outcome.paid_calls
         for note in outcome.notes:
             recorder.note(note)
         return outcome
 
-    async def _results(self, line: Line) -> list[str]:
+    async def _results(self, connection: Connection) -> list[str]:
         results, unavailable = [], None
         for running in self._running:
             outcome = failed("max_calls", "This call was not run.")
             if running:
-                await line.wait(running.task)
+                await connection.wait(running.task)
                 outcome = running.task.result()
                 self.rounds.report_end(
                     running.item_id, running.action, outcome.pages, outcome.failure
@@ -149,12 +147,12 @@ class Relay:
             self._announce_unavailable(unavailable)
         return results
 
-    async def _ask(self, line: Line) -> None:
+    async def _ask(self, connection: Connection) -> None:
         self.rounds.next_round()
-        if self._demands_thinking and self._request.thinks:
+        if self._fills_in_thinking and self._request.thinks:
             self._request.supply_thinking()
         try:
-            await line.ask(self._request.body)
+            await connection.ask(self._request.body)
         except Refused as refusal:
             if self.refusal:
                 self.rounds.fail(str(refusal))
@@ -163,12 +161,12 @@ class Relay:
             self.refusal, self.turn = str(refusal), []
             self._request.body[self._request.history_key] = self._first_history
             self._announce_unavailable(self.refusal)
-            await self._ask(line)
+            await self._ask(connection)
 
     def _announce_unavailable(self, reason: str) -> None:
-        reason = self._client.recorder.clean(reason)
-        self._client.recorder.note(f"search became unavailable: {reason}")
-        self._client.phases.unavailable(reason)
+        reason = self._rewriter.recorder.clean(reason)
+        self._rewriter.recorder.note(f"search became unavailable: {reason}")
+        self._rewriter.phases.unavailable(reason)
         self._withdraw_functions()
 
     def _withdraw_functions(self) -> bool:

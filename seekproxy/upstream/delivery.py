@@ -67,7 +67,7 @@ class Delivery:
                 plan.max_calls,
                 self._format.rounds,
                 self._rewriter,
-                demands_thinking=plan.route.demands_thinking,
+                fills_in_thinking=plan.route.fills_in_thinking,
             )
             self._handling, self._stage = "relayed", self._relay.rounds
         elif isinstance(plan, Bridged) and isinstance(self._rewriter, ChatReply):
@@ -114,15 +114,19 @@ class Delivery:
             return {}
         entries = relay.turn if relay else self._transcript.turn()
         request = self._format.request({})
-        ids = (get(call, request.call_id_key) for call in request.calls_in([*entries]))
-        calls = [each for each in ids if each and not (relay and each in relay.call_ids)]
+        ours = relay.rounds.names if relay else ()
+        calls = [
+            call_id
+            for call in request.calls_in([*entries])
+            if (call_id := get(call, request.call_id_key))
+            and get(get(call, "function") or call, "name") not in ours
+        ]
         items = relay.item_ids if relay and rewriter.show.keeps_items else []
-        keys = [turn_key(first, lambda: position) for first in (calls or items)[:1]]
         turn = Turn(entries, calls, digest("".join(rewriter.answer)))
-        if relay and relay.rounds.stored_ids and relay.may_be_stored:
-            keys.append(relay.rounds.stored_ids[0])
-            turn.stored_as = relay.rounds.stored_ids[-1]
-        return dict.fromkeys(keys, turn) if entries else {}
+        turns = {turn_key(first, lambda: position): turn for first in (calls or items)[:1]}
+        if relay and relay.rounds.reply_id and relay.may_be_stored:
+            turns[relay.rounds.reply_id] = Turn(entries, [], "", relay.rounds.stored_as)
+        return turns if entries else {}
 
     async def ask(self, body: Json) -> None:
         await self._flush()

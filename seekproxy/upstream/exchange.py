@@ -15,6 +15,8 @@ from seekproxy.upstream.intake import Intake
 from seekproxy.upstream.plan import Bridged, Offer, Plan, Relayed
 from seekproxy.upstream.refusal import MAX_ERROR_BODY, is_web_page, refusal_in, words_in
 from seekproxy.wire.bridge.reply import chat_error
+from seekproxy.wire.chat import shapes
+from seekproxy.wire.codec import dumps
 from seekproxy.wire.compression import Undecodable, decompress
 
 # Planning takes some milliseconds for each megabyte, in which the other streams must go on.
@@ -58,7 +60,7 @@ class Exchange:
                 return False
             self._intake.settle()
             is_readable = plan.show and reply.status == 200 and reply.decode()
-            if is_readable and not is_web_page(await reply.peek()):
+            if is_readable and (isinstance(plan, Offer) or not is_web_page(await reply.peek())):
                 await self._delivery(plan).run(reply)
             else:
                 await self._pass_on(plan, reply)
@@ -101,7 +103,7 @@ class Exchange:
             body = await reply.read_all(MAX_ERROR_BODY)
             self._note_failure(reply, body)
             self._client.begin(reply.status, reply.reason, reply.headers)
-            await self._client.write(chat_error(body))
+            await self._client.write(chat_error(body) or dumps(shapes.error(reply.reason)))
             return
         self._client.begin(reply.status, reply.reason, reply.headers)
         opening = b""

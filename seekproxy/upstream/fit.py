@@ -13,6 +13,8 @@ def fixed_outcome(request: Request) -> str | None:
         return "tool_choice is not auto"
     if request.sets("n"):
         return "n is above 1"
+    if request.sets("background"):
+        return "it runs in the background"
     if request.wants_structure:
         return "it asks for structured output"
     return "the reply is prefilled" if request.is_prefilled else None

@@ -80,8 +80,10 @@ class Reply(ABC):
         if self._peeked:
             chunk, self._peeked = self._peeked, b""
             return chunk
-        if not self._codec:
-            return await self._receive()
+        return await (self._receive_decoded() if self._codec else self._receive())
+
+    async def _receive_decoded(self) -> bytes:
+        assert self._codec
         try:
             while not (piece := next(filter(None, self._pieces), b"")):
                 if not (chunk := await self._receive()):
@@ -92,7 +94,8 @@ class Reply(ABC):
         return piece
 
     async def peek(self) -> bytes:
-        self._peeked = await self.read()
+        """All that has been peeked at, and one more piece if there is one. It stays unread."""
+        self._peeked += await (self._receive_decoded() if self._codec else self._receive())
         return self._peeked
 
     async def read_all(self, limit: int = MAX_FRAME) -> bytes:

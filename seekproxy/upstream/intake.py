@@ -8,7 +8,7 @@ from channels.table import Endpoint, Table
 from markers.recorder import Recorder
 from seekproxy.relay.research import Caller, Research
 from seekproxy.upstream.http import Outgoing, Send, fetch, header, without
-from seekproxy.upstream.ladder import Asking, Knowledge, Ladder, Unavailable
+from seekproxy.upstream.ladder import ChannelRequest, Knowledge, Ladder, Unavailable
 from seekproxy.upstream.own_search import Limits
 from seekproxy.upstream.patch import repair
 from seekproxy.upstream.plan import Offer, Plan, Skip
@@ -93,7 +93,7 @@ class Intake:
         record.source = route.channel.source
         make = partial(in_its_format, thinks_by_default=route.thinks_by_default)
         relay = self._around.table.relay
-        asking = Asking(
+        asking = ChannelRequest(
             route,
             url=f"{request.origin}{request.target.partition('?')[0]}",
             opted_out=self._opted_out,

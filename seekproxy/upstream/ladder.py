@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from channels.route import Route, trust
-from channels.ways import RELAY, Way
-from markers.record import Attempt, Outcome
+from channels.ways import Way
+from markers.record import Attempt, Fate
 from markers.recorder import Recorder
 from seekproxy.relay import functions
 from seekproxy.relay.research import Cooldowns, Research
@@ -17,7 +17,8 @@ from seekproxy.upstream.memory import Memory
 from seekproxy.upstream.patch import Patch, repair, shows_markers
 from seekproxy.upstream.plan import Bridged, Native, Offer, Plan, Relayed, Skip
 from seekproxy.wire.bridge.request import Uncarried
-from seekproxy.wire.codec import dumps
+from seekproxy.wire.codec import MALFORMED, dumps
+from seekproxy.wire.errors import describe_fault
 from seekproxy.wire.messages.request import MessagesRequest
 from seekproxy.wire.reply import Presentation
 from seekproxy.wire.request import Request
@@ -41,7 +42,7 @@ class Knowledge:
 
 
 @dataclass(frozen=True)
-class Asking:
+class ChannelRequest:
     """One request on a channel, as far as its plans depend on it."""
 
     route: Route
@@ -54,13 +55,13 @@ class Asking:
 
 
 class Ladder:
-    def __init__(self, asking: Asking, knowledge: Knowledge, recorder: Recorder) -> None:
+    def __init__(self, asking: ChannelRequest, knowledge: Knowledge, recorder: Recorder) -> None:
         self._asking = asking
         self._route = asking.route
         self._memory, self._lessons = knowledge.memory, knowledge.lessons
         self._recorder = recorder
         self._attempts = recorder.record.attempts
-        self._scope = dumps([recorder.keys, asking.url, asking.route.model])
+        self._scope = dumps([recorder.keys, asking.url])
         self._shape: Hashable = None
         self._conversation: Hashable = None
         self._refused: list[tuple[Way, list[str], Attempt]] = []
@@ -94,6 +95,9 @@ class Ladder:
                 except Unavailable as what:
                     restored = []
                     attempt("unavailable", str(what))
+                except MALFORMED as fault:
+                    restored = []
+                    attempt("unfit", f"the request could not be read: {describe_fault(fault)}")
                 request = read_afresh()
                 if not restored:
                     break
@@ -107,6 +111,8 @@ class Ladder:
 
     def worked(self, plan: Plan, late_refusal: str | None = None) -> None:
         """Only now is it clear that the refusals were our doing, and not the request's."""
+        if self._recorder.record.error:
+            return
         way = plan.way if isinstance(plan, Offer) else None
         for refused_way, restored, attempt in self._refused:
             # One server error may be chance, and must not cost a conversation its results.
@@ -124,7 +130,9 @@ class Ladder:
 
     def remember(self, offer: Offer, turns: Mapping[str, Turn]) -> None:
         for key, turn in turns.items():
-            self._memory.keep(self._memory_scope(offer.way), key, turn)
+            # A stored reply can be continued by any model, in any way.
+            scope = self._hashed() if turn.stored_as else self._memory_scope(offer.way)
+            self._memory.keep(scope, key, turn)
 
     def _reason_to_leave_alone(self, request: Request) -> str | None:
         if self._asking.opted_out:
@@ -154,10 +162,21 @@ class Ladder:
         kinds = frozenset(map(own_search.kind_of, request.tools))
         self._shape = settings, kinds, request.thinks
         opening = conversation_of(request.history)
-        self._conversation = self._hashed(opening, *(way.id for way in ways)), beside_functions
+        self._conversation = (
+            self._hashed(self._route.model, opening, *(way.id for way in ways)),
+            beside_functions,
+        )
         # Another way would rewrite the history, and so lose the provider's cache of it.
         current = self._lessons.way_of(self._conversation) if request.has_replies else None
-        return sorted(ways, key=lambda way: way.id != current)
+        if any(own_search.declares(request, way) for way in ways) and (
+            beside_functions or own_search.forces_search(request)
+        ):
+            # There the client's own tool is at least as likely to search as another would be.
+            ways = [way for way in ways if way.is_relay or own_search.declares(request, way)]
+        # But no cache is worth a way that is less sure to search.
+        return sorted(
+            ways, key=lambda way: (trust(way, beside_functions) != "reliable", way.id != current)
+        )
 
     def _offer(
         self, request: Request, way: Way, *, remembering: bool
@@ -203,8 +222,7 @@ class Ladder:
         return Skip(dumps(request.body) if repaired else None, show)
 
     def _follow_stored_reply(self, request: Request) -> bool:
-        scope = self._memory_scope(RELAY[self._route.format])
-        return request.follow_stored_reply(partial(self._memory.recall, scope))
+        return request.follow_stored_reply(partial(self._memory.recall, self._hashed()))
 
     def _why_none_served(self) -> tuple[str, str | None]:
         """A reason for the record, and one for the thinking chain if search was due."""
@@ -217,13 +235,19 @@ class Ladder:
                     return why, attempt.reason
                 case "unavailable":
                     return attempt.reason, attempt.reason
-        return self._attempts[0].reason if self._attempts else _NO_WAY, None
+        if self._attempts:
+            return self._attempts[0].reason, None
+        pin = self._route.channel.search
+        return (
+            f"{pin}, to which the channel is pinned, is not on this format" if pin else _NO_WAY,
+            None,
+        )
 
     def _attempt(
         self,
         way: Way,
         beside_functions: bool,
-        outcome: Outcome,
+        outcome: Fate,
         reason: str = "",
         *,
         has_fee: bool = False,
@@ -235,10 +259,10 @@ class Ladder:
         )
 
     def _case(self, way: Way) -> Hashable:
-        return self._hashed(way.id), self._shape
+        return self._hashed(self._route.model, way.id), self._shape
 
     def _memory_scope(self, way: Way) -> bytes:
-        return self._hashed(way.id)
+        return self._hashed(self._route.model, way.id)
 
     def _hashed(self, *more: str) -> bytes:
         return hashlib.sha256(self._scope + dumps(more)).digest()

@@ -24,8 +24,10 @@ def is_replaceable(tool: Lazy) -> bool:
 
 def declares(request: Request, way: Way) -> bool:
     """Whether the client's own tool is the one that this way would add."""
-    speaks_it = isinstance(request, FORMATS[way.format].request)
-    return bool(way.tool and speaks_it and kind_of(dict(way.tool)) in map(kind_of, request.tools))
+    if not way.tool or not isinstance(request, FORMATS[way.format].request):
+        return False
+    kinds = kind_of(dict(way.tool)), *way.item_types[:1]
+    return any(kind_of(tool) in kinds for tool in request.tools)
 
 
 def declares_deepseeks(request: Request) -> bool:

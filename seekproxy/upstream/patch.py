@@ -9,7 +9,7 @@ from seekproxy.wire.bridge.messages_request import PENALTIES, to_messages
 from seekproxy.wire.bridge.request import Uncarried
 from seekproxy.wire.bridge.responses_request import to_responses
 from seekproxy.wire.chat.request import ChatRequest
-from seekproxy.wire.codec import Json, Lazy, copy, get
+from seekproxy.wire.codec import Json, Lazy, get
 from seekproxy.wire.formats import FORMATS
 from seekproxy.wire.reply import Presentation
 from seekproxy.wire.request import Request
@@ -21,31 +21,36 @@ _SEARCH_FIRST = "Search the web before you answer."
 
 
 def repair(request: Request, route: Route | None) -> bool:
-    """Undo what our earlier replies left in the history. Without a route, nothing of ours stays."""
+    """Undo what our earlier replies left in the history. Without a route, nothing else changes."""
     if route is None:
         return request.repair_markers(strip=False, drop_blocks=True)
     # Chat's thinking is plain text. The other formats may check who wrote and signed theirs.
     is_chat = route.format == "chat"
     is_welcome = route.demands_thinking if is_chat else route.quirks.takes_any_thinking
     strip = route.channel.history == "strip"
-    return request.repair_markers(strip=strip, drop_blocks=not is_welcome)
+    return (
+        request.repair_markers(strip=strip, drop_blocks=not is_welcome) | request.repair_searches()
+    )
 
 
 def shows_markers(request: Request, route: Route) -> bool:
-    # A program that turned thinking off may well read `content[0].text`.
-    return route.channel.markers and (route.format == "chat" or request.thinks)
+    # A program that expects no thinking may well read `content[0].text`.
+    expects_thinking = request.thinks
+    if route.format == "messages" and not route.demands_thinking:
+        expects_thinking = request.thinks and request.sets("thinking")
+    return route.channel.markers and (route.format == "chat" or expects_thinking)
 
 
 class Patch:
     """The steps run in the order in which they stand here. Each notes what it has changed."""
 
-    def __init__(self, request: Request, route: Route, way: Way, path: str) -> None:
+    def __init__(self, request: Request, route: Route, way: Way, url: str) -> None:
         self.request = request
         self.changes: list[str] = []
         self.ignored = [setting for setting in way.ignores if request.sets(setting)]
         self._route = route
         self._way = way
-        self._is_strict = any(part in path for part in STRICT_PATHS)
+        self._is_strict = any(part in url for part in STRICT_PATHS)
         self._beside_functions = bool(request.functions)
         self._is_forced = own_search.forces_search(request)
         # Chat has no search item but DeepSeek's own, which its client did not ask for.
@@ -55,8 +60,7 @@ class Patch:
         self._markers = shows_markers(request, route)
         self._aliases = Aliases()
         self._has_the_tool = own_search.declares(request, way)
-        # A copy, since a `Raw` would keep the whole request alive for as long as its reply.
-        self._declared_tools = copy(request.tools) if route.format == "responses" else None
+        self._as_asked = request.echoed()
 
     def clear(self) -> None:
         """Take out what the way replaces or refuses, and write the request in the way's format."""
@@ -71,9 +75,6 @@ class Patch:
         if len(kept) < len(request.tools) and not self._has_the_tool:
             self.changes.append("Replaced the client's own search tool.")
             request.body["tools"] = kept
-        dropped = [key for key in way.drops_from_tools if key != "strict" or not self._is_strict]
-        for key in request.drop_from_functions(dropped):
-            self.changes.append(f"Removed {key} from the functions.")
         if isinstance(request, ChatRequest) and way.format != "chat":
             body = self._bridged(request)
             self.request = FORMATS[way.format].request(body, thinks_by_default=request.thinks)
@@ -90,6 +91,8 @@ class Patch:
         self._aliases = self.request.alias_functions(way.reserved_names, flatten=way.flattens_tools)
         for alias, tool in self._aliases.originals.items():
             self.changes.append(f"Sent the tool {tool.name} as the function {alias}.")
+        # Only now are the members of a namespace functions of their own.
+        self._drop_from_functions(self.request, way.drops_from_tools)
 
     def restore(self, recall: Recall | None) -> list[str]:
         request = self.request
@@ -98,7 +101,7 @@ class Patch:
             self.changes.append(f"Put back the search results of {len(restored)} earlier replies.")
         if request.drop_web_items(only_ours=not self._way.is_relay):
             self.changes.append("Removed search items that the host would not know.")
-        if self._route.demands_thinking and request.thinks and request.supply_thinking():
+        if self._route.fills_in_thinking and request.thinks and request.supply_thinking():
             self.changes.append("Filled in thinking that the client had dropped.")
         return restored
 
@@ -132,17 +135,23 @@ class Patch:
             sources_in_answer=channel.sources == "answer",
             usage_of_one_step=channel.usage == "context",
             aliases=self._aliases,
-            declared_tools=self._declared_tools,
+            as_asked=self._as_asked,
             thinking_key=self._route.quirks.thinking_key,
             item_types=self._way.item_types,
             annotations_are_results=self._way.hides_queries,
         )
+
+    def _drop_from_functions(self, request: Request, keys: tuple[str, ...]) -> None:
+        droppable = [key for key in keys if key != "strict" or not self._is_strict]
+        for key in request.drop_from_functions(droppable):
+            self.changes.append(f"Removed {key} from the functions.")
 
     def _bridged(self, request: ChatRequest) -> Json:
         if self._way.format == "responses":
             return to_responses(request)
         if self._is_strict and any(get(get(t, "function"), "strict") for t in request.functions):
             raise Uncarried("a strict function")
+        self._drop_from_functions(request, ("strict",))
         self.ignored += filter(request.sets, PENALTIES)
         needs_limit = self._route.quirks.needs_token_limit
         return to_messages(request, _DEFAULT_TOKEN_LIMIT if needs_limit else None)

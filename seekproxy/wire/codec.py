@@ -141,3 +141,10 @@ def mentions(container: Lazy, key: str, pattern: re.Pattern[bytes]) -> bool:
     if value is None:
         return False
     return bool(pattern.search(value if type(value) is Raw else dumps(value)))
+
+
+def text_of(content: str | list[Lazy] | None) -> str:
+    """The words of a content, which every format gives as a string or as a list of parts."""
+    if isinstance(content, list):
+        return "".join(get(part, "text") or "" for part in content)
+    return content or ""

@@ -13,7 +13,7 @@ from seekproxy.wire.aliases import Aliases
 from seekproxy.wire.codec import Json
 from seekproxy.wire.errors import error_message
 from seekproxy.wire.stage import CUT_SHORT, Stage
-from seekproxy.wire.usage import BILLED, Usage
+from seekproxy.wire.usage import BILLED, UsageFormat
 from seekproxy.wire.writer import Writer
 
 SIGNATURE = "c2Vla3Byb3h5"
@@ -33,8 +33,8 @@ class Presentation:
     notice: str | None = None
     """Why this reply has no search."""
     aliases: Aliases = field(default_factory=Aliases)
-    declared_tools: list[Json] | None = None
-    """The client's own `tools`, for a format whose replies repeat them."""
+    as_asked: Json = field(default_factory=dict)
+    """The members of the request that we may have changed and that a reply repeats."""
     thinking_key: str = "reasoning_content"
     """Where Chat's markers go, until the reply shows where it keeps its own thinking."""
     item_types: tuple[str, ...] = ()
@@ -43,7 +43,7 @@ class Presentation:
 
 
 class MarkingRewriter(Stage):
-    usage: ClassVar[Usage]
+    usage: ClassVar[UsageFormat]
 
     def __init__(self, show: Presentation, recorder: Recorder, writer: Writer) -> None:
         self.show = show
@@ -124,7 +124,7 @@ class MarkingRewriter(Stage):
         """
         record = self.recorder.record
         record.billed = record.shown = total = self.usage.read(billed)
-        if not self.show.usage_of_one_step:
+        if not (self.show.usage_of_one_step and self.phases.searched):
             return None
         read = self._batches_before_call
         steps = 1 + (self.phases.batches if read is None else read)

@@ -107,6 +107,10 @@ class Request(ABC):
     def has_replies(self) -> bool:
         return any(get(entry, "role") == "assistant" for entry in self.history)
 
+    def echoed(self) -> Json:
+        """The members that we may change and that a reply repeats."""
+        return {}
+
     def unknown_items(self) -> list[str]:
         return []
 
@@ -150,8 +154,9 @@ class Request(ABC):
             if {*calls} != {*turn.client_calls} or digest(self._answer_in(replayed)) != turn.answer:
                 continue
             # A client may have corrected a call, and the model must see the one that was run.
-            for original in self.calls_in(list(turn.entries)):
-                own = calls.get(get(original, self.call_id_key))
+            # The client's calls are the last, and an earlier round may have used the same ids.
+            for original in reversed(list(self.calls_in(list(turn.entries)))):
+                own = calls.pop(get(original, self.call_id_key), None)
                 for name, value in members(own, without=("index",)).items() if own else ():
                     original[name] = value
             self._replace(start, end, turn.entries)
@@ -180,6 +185,10 @@ class Request(ABC):
 
         `strip` removes every line of ours; `drop_blocks` whatever holds nothing but such lines.
         """
+
+    def repair_searches(self) -> bool:
+        """Put replayed search items into the form and place that DeepSeek demands."""
+        return False
 
     def drop_web_items(self, *, only_ours: bool) -> bool:
         """Remove replayed search items, which a host without search refuses. True if any was."""

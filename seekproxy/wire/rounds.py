@@ -48,18 +48,18 @@ class Rounds(Stage):
 
     def __init__(
         self,
-        client: MarkingRewriter,
+        rewriter: MarkingRewriter,
         names: Collection[str],
         on_call: Callable[[FunctionCall], None],
     ) -> None:
         """`on_call` hears of a call as soon as it is complete, while its round goes on."""
-        self.client = client
+        self.rewriter = rewriter
         self.names = names
         self.round = Round(self.fold())
         self.is_first = True
         self.markup = MarkupFilter(names)
-        self.stored_ids: list[str] = []
-        """Of each round, where upstream may keep it for a later request to refer to."""
+        self.reply_id = self.stored_as = ""
+        """Where upstream may store replies: the id that the client got, and the last round's."""
         self._on_call = on_call
         self._earlier_usage: Json | None = None
 
@@ -91,16 +91,16 @@ class Rounds(Stage):
         """Send this round's ending as that of the whole reply."""
 
     def other_frame(self, frame: bytes) -> None:
-        self.client.other_frame(frame)
+        self.rewriter.other_frame(frame)
 
     def close(self) -> None:
         if self.passes_through:
-            self.client.close()
+            self.rewriter.close()
         elif not self.round.complete:
             self.fail(CUT_SHORT)
 
     def fail(self, message: str) -> None:
-        self.client.fail(message)
+        self.rewriter.fail(message)
 
     def take_call(self, call_id: str | None, name: str, arguments: str) -> None:
         self._add(FunctionCall(call_id or _new_call_id(), name, arguments))
@@ -111,7 +111,7 @@ class Rounds(Stage):
 
     def total_usage(self) -> Json | None:
         if self.round.usage:
-            self.client.step_input = self.client.usage.read(self.round.usage)
+            self.rewriter.step_input = self.rewriter.usage.read(self.round.usage)
         return summed(self._earlier_usage, self.round.usage)
 
     def _add(self, call: FunctionCall) -> None:

@@ -10,7 +10,7 @@ BILLED = "billed"
 """The member of a rewritten `usage` that holds upstream's own figures."""
 
 
-class Usage(ABC):
+class UsageFormat(ABC):
     @abstractmethod
     def read(self, usage: Json) -> Tokens: ...
 
@@ -20,7 +20,7 @@ class Usage(ABC):
 
 
 @dataclass(frozen=True)
-class _WithCacheIncluded(Usage):
+class _WithCacheIncluded(UsageFormat):
     input: str
     output: str
 
@@ -41,7 +41,7 @@ class _WithCacheIncluded(Usage):
         return {key: figures.get(key, value) for key, value in usage.items()}
 
 
-class _WithCacheApart(Usage):
+class _WithCacheApart(UsageFormat):
     def read(self, usage: Json) -> Tokens:
         cached = _count(usage, "cache_read_input_tokens")
         fresh = _count(usage, "input_tokens") + _count(usage, "cache_creation_input_tokens")

@@ -146,10 +146,10 @@ def test_words_that_come_without_deltas_are_not_lost(talk, upstream):
 
 
 def test_a_failed_whole_reply_is_an_error(talk, post, upstream):
-    upstream.play(Reply(Say("Half"), ending="error", framing="length"))
+    upstream.play(Reply(Say("Half"), ending="error", edit=lambda p: [p[0][:20], 0.1, p[0][20:]]))
     with pytest.raises(openai.InternalServerError, match=FAILURE):
         talk("chat", model=PRO).ask(stream=False)
-    upstream.play(Reply(Say("Half"), ending="error", edit=lambda pieces: [b"\n", 0.1, *pieces]))
+    upstream.play(Reply(Say("Half"), ending="error", edit=lambda pieces: [b"\n", 1.5, *pieces]))
     after_keep_alives = post("chat", body("chat", PRO)).json()
     assert after_keep_alives["error"]["message"] == FAILURE and "choices" not in after_keep_alives
 
@@ -174,7 +174,7 @@ def test_a_whole_reply_to_a_request_for_a_stream_is_streamed(talk, upstream):
     upstream.play(Raw([json.dumps(reply, indent=1).encode()], content_type="application/json"))
     seen = talk("chat", model=PRO).ask()
     assert (seen.thinking, seen.text) == ("[search: q]\n", "Yes.")
-    upstream.play(Raw.error(200, "out of quota"))
+    upstream.play(Raw.json({"error": {"message": "out of quota", "code": 402}}))
     with pytest.raises(openai.APIError, match="out of quota"):
         talk("chat", model=PRO).ask()
 

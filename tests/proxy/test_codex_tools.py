@@ -63,3 +63,9 @@ def test_a_websocket_upgrade_gets_426(http, upstream):
 def test_raw_line_breaks_inside_the_wrapper_are_read(talk, upstream):
     upstream.play(Reply(Call("apply_patch", '{"input": "a\nb"}')))
     assert talk("responses", tools=TOOLS).ask().message.output[0].input == "a\nb"
+
+
+def test_a_namespaces_members_lose_the_refused_fields_too(talk, upstream):
+    member = function("responses", "get") | {"strict": True, "defer_loading": True}
+    talk("responses", tools=[{"type": "namespace", "name": "goals", "tools": [member]}]).ask()
+    assert [sent.status for sent in upstream.requests] == [200]

@@ -72,7 +72,8 @@ def before_the_ending(frames):
 @pytest.mark.parametrize("how", ["reset", "clean end", "half a frame"])
 def test_a_stream_that_stops_at_any_event_is_an_error(route, talk, upstream, how):
     conversation = talk(route.form, model=route.model)
-    kept, total = 0, 1
+    # A reply with nothing in it counts as a refusal, and is asked for again.
+    kept, total = int(how == "clean end"), 1
 
     def cut(frames):
         nonlocal total
@@ -108,10 +109,10 @@ def test_an_html_page_passes_as_it_is(route, post, upstream, proxy, status):
     eventually(lambda: "error: upstream" in proxy.log)
 
 
-@pytest.mark.parametrize("pieces", [[b": keep-alive\n\n"] * 2, []])
 @pytest.mark.parametrize("framing", ["chunked", "length"])
-def test_keep_alives_and_nothing_else_are_an_error(route, post, upstream, pieces, framing):
-    upstream.play(Raw(pieces, framing=framing))
+def test_keep_alives_and_nothing_else_are_an_error(route, post, upstream, framing):
+    pieces = [b": keep-alive\n\n"] * 2
+    upstream.respond = lambda sent: Raw(pieces, framing=framing)
     response = post(route.form, body(route.form, route.model, stream=True))
     assert response.text.count("keep-alive") == len(pieces)
     assert "ended the reply before it was complete" in response.text

@@ -185,3 +185,10 @@ def test_pinned_to_deepseeks_tool_chat_gets_its_steps_back(proxy, talk, upstream
     turn = upstream.requests[1].json["messages"][1]
     (step,) = turn["server_tool_calls"]
     assert (step["reasoning_content"], turn["reasoning_content"]) == ("BEFORE", "AFTER")
+
+
+def test_another_vendors_own_items_stay_where_they_are(post, upstream):
+    own_search = {"type": "web_search_call", "action": {"type": "search", "query": "q"}}
+    request = body("responses", "gpt-6", [USER, CALL, own_search, OUTPUT])
+    post("responses", request)
+    assert upstream.requests[0].json == request

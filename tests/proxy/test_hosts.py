@@ -6,7 +6,7 @@ import ssl
 import pytest
 
 from tests.harness import shared
-from tests.sdks import body
+from tests.sdks import body, function
 from tests.simulator import Call, Raw, Reply, Say, Think, search
 
 OPENROUTER = "https://openrouter.ai/api/v1"
@@ -95,3 +95,31 @@ def test_a_result_that_names_no_call_answers_the_open_one(talk, upstream):
 
     upstream.play(Reply(search("q", error="unavailable"), Say("No."), edit=without_ids))
     assert talk("messages").ask().thinking == "[search: q]\n[failed: search q (unavailable)]\n"
+
+
+def test_no_fallback_adds_a_fee_on_a_host_that_the_user_has_not_named(proxy, post, upstream):
+    proxy.configure({"source": "router", "baseUrl": OPENROUTER})
+    upstream.refuses = lambda sent: b"deepseek_web_search" in sent.body and Raw.error(400, "no")
+    post("chat", body("chat", "deepseek/deepseek-v4.1-flash"), OPENROUTER)
+    assert [sent.form for sent in upstream.requests] == ["chat", "chat"]
+
+
+@pytest.mark.parametrize(
+    ("source", "form", "tool"),
+    [
+        (
+            "openrouter",
+            "responses",
+            {"type": "openrouter:web_search", "parameters": {"max_uses": 1}},
+        ),
+        ("mine", "messages", {"type": "web_search_20250305", "name": "web_search"}),
+    ],
+)
+def test_an_agents_own_search_tool_is_neither_doubled_nor_swapped(
+    proxy, post, upstream, source, form, tool
+):
+    base = OPENROUTER if source == "openrouter" else "https://gateway.example"
+    proxy.configure({"source": source, "baseUrl": base})
+    request = body(form, "deepseek-v4.1-flash", tools=[function(form, "f"), tool])
+    post(form, request, base)
+    assert [sent.json for sent in upstream.requests] == [request]

@@ -140,3 +140,17 @@ def test_a_delta_that_cannot_be_read_is_not_papered_over(post, upstream):
     upstream.play(Reply(Say("THE ANSWER"), edit=damage))
     reply = post("chat", body("chat", tools=TOOLS, stream=True)).text
     assert "could not be read" in reply and "[DONE]" not in reply
+
+
+def test_a_request_that_one_way_cannot_read_still_takes_the_next(post, upstream):
+    history = [
+        {"role": "user", "content": "Hi"},
+        {
+            "role": "assistant",
+            "reasoning_content": ".",
+            "tool_calls": [call("a", {"an": "object"})],
+        },
+        {"role": "tool", "tool_call_id": "a", "content": "1"},
+    ]
+    response = post("chat", body("chat", history=history, tools=TOOLS))
+    assert response.headers["X-Seekproxy"] == "deepseek_web_search; patchy"

@@ -56,6 +56,9 @@ def test_a_client_that_follows_no_redirect_gets_the_answer_live(http, upstream, 
     [
         *(Raw.error(status, "ModelError") for status in (400, 401, 403, 404, 405, 422, 500, 501)),
         Raw([], 302, framing="length", headers={"Location": "https://elsewhere.example/"}),
+        Raw([], framing="length"),
+        Raw.error(200, "Server tool request failed"),
+        Raw([b": PROCESSING\n\n", 0.05, b'data: {"error":{"message":"no","code":400}}\n\n']),
         Raw([b"<html>Welcome</html>"], content_type="text/html"),
         Raw([b"\n<!doctype html>"], content_type="application/json"),
     ],
@@ -221,3 +224,56 @@ def test_a_forced_search_searches(post, upstream, form, model, tool, choice):
     assert "WANTED" in response.text and statuses(upstream) == [200]
     assert b"Search the web before you answer." in upstream.requests[0].body
     assert form != "messages" or upstream.requests[0].json["tools"] == [tool]
+
+
+def test_a_limit_reported_inside_a_200_passes_at_once(post, upstream):
+    upstream.play(Raw([b'data: {"error":{"message":"slow down","code":429}}\n\n']))
+    assert "slow down" in post("chat", body("chat", stream=True)).text
+    assert len(upstream.requests) == 1
+
+
+def test_a_plain_request_that_fails_after_its_200_teaches_nothing(post, upstream, gateway):
+    upstream.respond = lambda sent: Reply(Say("Half"), ending="error")
+    for _ in range(STRIKES + 1):
+        post("responses", body("responses", stream=True), gateway)
+    assert statuses(upstream) == [400, 200] * (STRIKES + 1)
+
+
+def test_one_passing_error_does_not_keep_a_conversation_on_a_patchy_way(talk, upstream):
+    upstream.play(Raw.error(401, "try again"))
+    conversation = talk("chat", tools=[function("chat", "bash")])
+    conversation.ask()
+    conversation.say("More.")
+    conversation.ask()
+    assert [sent.form for sent in upstream.requests] == ["messages", "chat", "messages"]
+
+
+def test_no_unsigned_thinking_goes_to_a_host_that_may_check_it(talk, upstream, gateway):
+    upstream.strict, upstream.refuses = False, lambda sent: None
+    upstream.play(Reply(Call("bash")))
+    conversation = talk("messages", model=PRO, base=gateway, tools=[function("messages", "bash")])
+    conversation.answer_calls(conversation.ask())
+    conversation.ask()
+    assert (
+        b"thinking" not in upstream.requests[1].body and b"web_search" in upstream.requests[1].body
+    )
+
+
+def test_users_of_another_key_header_learn_nothing_of_each_other(proxy, upstream, gateway):
+    upstream.strict = False
+    upstream.refuses = lambda sent: (
+        b"web_search" in sent.body
+        and Raw.error(400, f"{sent.headers['x-auth-token']} may not search")
+    )
+    with proxy.client() as http:
+        for token in ["first-users-token"] * STRIKES + ["second-users-token"]:
+            headers = {"X-Auth-Token": token}
+            reply = http.post(f"{gateway}/responses", json=body("responses"), headers=headers)
+    assert reply.headers["X-Seekproxy"].endswith("refused search: [redacted] may not search")
+    assert "users-token" not in proxy.log
+
+
+def test_a_bridged_error_without_a_body_still_has_chats_form(post, upstream):
+    upstream.play(Raw([], 503, framing="length"))
+    response = post("chat", body("chat", PRO))
+    assert response.status_code == 503 and response.json()["error"]["message"]

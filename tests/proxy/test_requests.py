@@ -47,6 +47,7 @@ def test_the_tool_that_works_is_appended_and_nothing_else_changes(
         ("chat", {"stop": ["\n"]}, "stop sequences"),
         ("messages", {"stop_sequences": ["x"]}, "stop sequences"),
         ("chat", {"seed": 0}, "seed"),
+        ("responses", {"background": True}, "background"),
         ("chat", {"n": 2}, "n is above 1"),
         ("chat", {"tool_choice": "required"}, "tool_choice"),
         ("chat", {"tool_choice": "none"}, "tool_choice"),

@@ -62,3 +62,12 @@ def test_a_search_that_the_model_did_not_read_is_no_step(talk, upstream, stream)
     upstream.play(Reply(Think("."), Call("f"), search("q"), context=CONTEXT))
     seen = talk("messages", tools=[function("messages", "f")]).ask(stream)
     assert figures(seen.message.usage.model_dump())[0] == CONTEXT
+
+
+def test_without_a_search_the_figures_are_upstreams(post, upstream):
+    def with_a_placeholder(frames):
+        return [frames[0].replace(b'"input_tokens":36', b'"input_tokens":1'), *frames[1:]]
+
+    upstream.play(Reply(Say("Yes."), edit=with_a_placeholder))
+    request = body("chat", stream=True, tools=[function("chat", "f")])
+    assert '"prompt_tokens":100,' in post("chat", request).text.partition("billed")[0]

@@ -300,9 +300,31 @@ def test_a_stored_reply_goes_on_from_its_last_round(relayed, post, upstream, str
     upstream.strict = False
     post(
         "responses",
-        body("responses", history=[output], previous_response_id=seen.message.id),
+        body("responses", "deepseek-v4-pro", [output], previous_response_id=seen.message.id),
         GATEWAY,
     )
     sent = upstream.requests[2].json
-    assert (seen.message.id, sent["previous_response_id"]) == ("resp_first", "resp_last")
+    assert (seen.message.id == "resp_first", sent["previous_response_id"]) == (stream, "resp_last")
     assert [item["call_id"] for item in sent["input"]] == [late.id, output["call_id"]]
+
+
+@every_format
+def test_call_ids_that_restart_in_each_round_lose_nothing(relayed, upstream, form):
+    ours, theirs = Call("web_search", {"query": "q"}, id="call_0"), Call("bash", id="call_0")
+    upstream.play(Reply(Think("."), ours), Reply(Think("."), theirs))
+    conversation = relayed(form, tools=[function(form, "bash")])
+    conversation.answer_calls(conversation.ask())
+    conversation.ask()
+    before, after = map(history_of, upstream.requests[1:])
+    assert after[: len(before)] == before and b"RELAY-RESULT" in upstream.requests[2].body
+
+
+def test_a_cut_round_gets_no_ending_though_every_chunk_has_usage(relayed, upstream):
+    def cut(frames):
+        return [
+            frame.replace(b'"usage":null', b'"usage":{"total_tokens":1}') for frame in frames[:3]
+        ]
+
+    upstream.play(Reply(Think("."), look()), Reply(Say("A long answer."), edit=cut))
+    with pytest.raises(openai.APIError, match="before it was complete"):
+        relayed("chat").ask()

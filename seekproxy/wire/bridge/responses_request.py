@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 from seekproxy.wire.bridge import request as chat
 from seekproxy.wire.chat.request import ChatRequest
-from seekproxy.wire.chat.shapes import text_of
-from seekproxy.wire.codec import Json, Lazy, get, has_words, members, unopened
+from seekproxy.wire.codec import Json, Lazy, get, has_words, members, text_of, unopened
 from seekproxy.wire.responses.history import reasoning_item
 
 _SAME_IN_BOTH = (

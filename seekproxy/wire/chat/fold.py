@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from seekproxy.wire.chat import shapes
 from seekproxy.wire.chat.calls import Calls
 from seekproxy.wire.chat.shapes import STEPS, THINKING_KEYS, WEB_EVENT
-from seekproxy.wire.codec import Json
+from seekproxy.wire.codec import Json, text_of
 from seekproxy.wire.stage import Fold
 
 _DETAILS = "reasoning_details"
@@ -83,7 +83,7 @@ class ChatFold(Fold):
         elif not isinstance(value, list):
             self._message[key] = value
         elif key == "content":
-            self._texts[key].append(shapes.text_of(value))
+            self._texts[key].append(text_of(value))
         elif key == "tool_calls":
             for fragment in value:
                 self.calls.add(fragment)

@@ -6,7 +6,7 @@ from seekproxy.wire import sse
 from seekproxy.wire.actions import failure_code, read_action, read_pages
 from seekproxy.wire.chat import shapes
 from seekproxy.wire.chat.shapes import STEPS, THINKING_KEYS, WEB_EVENT
-from seekproxy.wire.codec import Json
+from seekproxy.wire.codec import Json, text_of
 from seekproxy.wire.reply import MarkingRewriter, Presentation
 from seekproxy.wire.stage import Frame
 from seekproxy.wire.usage import CHAT_USAGE
@@ -147,7 +147,7 @@ class ChatReply(MarkingRewriter):
     def _on_text(self, delta: Json) -> bool:
         text, added = delta["content"], ""
         if not isinstance(text, str):
-            self.answer.append(shapes.text_of(text))
+            self.answer.append(text_of(text))
             return False
         if self._new_paragraph:
             self._new_paragraph = False

@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterator
 
 from markers import lines
 from seekproxy.wire.aliases import Aliases, rename
-from seekproxy.wire.chat.shapes import THINKING_KEYS, text_of
-from seekproxy.wire.codec import Json, Lazy, get, ids, is_string, mentions
+from seekproxy.wire.chat.shapes import THINKING_KEYS
+from seekproxy.wire.codec import Json, Lazy, get, ids, is_string, mentions, text_of
 from seekproxy.wire.request import Request
 
 

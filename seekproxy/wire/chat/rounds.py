@@ -9,7 +9,7 @@ from seekproxy.wire.actions import write_action, write_pages
 from seekproxy.wire.chat import shapes
 from seekproxy.wire.chat.calls import Call, Calls
 from seekproxy.wire.chat.fold import ChatFold
-from seekproxy.wire.codec import Json
+from seekproxy.wire.codec import Json, text_of
 from seekproxy.wire.indices import Indices
 from seekproxy.wire.reply import MarkingRewriter
 from seekproxy.wire.rounds import FunctionCall, Rounds
@@ -24,66 +24,69 @@ class ChatRounds(Rounds):
 
     def __init__(
         self,
-        client: MarkingRewriter,
+        rewriter: MarkingRewriter,
         names: Collection[str],
         on_call: Callable[[FunctionCall], None],
     ) -> None:
-        super().__init__(client, names, on_call)
+        super().__init__(rewriter, names, on_call)
         self._first: Json = {}
         self._calls = Calls()
         self._taken: set[Call] = set()
         self._client_calls = Indices()
         self._finish_reason: str | None = None
-        self._usage_comes_apart = False
+        self._usage_comes_apart = self._ended_on_usage = False
 
     def next_round(self) -> None:
         super().next_round()
         self._calls, self._finish_reason = Calls(), None
+        self._ended_on_usage = False
 
     def event(self, event: Json, frame: Frame = None) -> None:
         if event.get("error"):
-            self.client.event(event, frame)
+            self.rewriter.event(event, frame)
             return
         self._first = self._first if self._first.get("id") else dict(event)
         choice = (event.get("choices") or [{}])[0]
         delta = choice["delta"] = choice.get("delta") or {}
-        reason = choice.get("finish_reason")
+        reason, has_words = choice.get("finish_reason"), any(delta.values())
         if delta.get("content") and self._sift_text(delta):
             frame = None
         self.round.fold.add(event)
         if delta.get("tool_calls") and self._sift_calls(delta):
             frame = None
+        self._ended_on_usage = bool(event.get("usage")) and not has_words
         if usage := event.get("usage"):
             self.round.usage, self._usage_comes_apart = usage, not event.get("choices")
         if reason:
             self._finish_reason, self.round.cut_off = reason, reason in _CUT_OFF
             if self.markup.holds and any(delta.values()):
                 # What was held back must follow this chunk's words, and precede its ending.
-                self.client.event(shapes.chunk(self._first, delta))
+                self.rewriter.event(shapes.chunk(self._first, delta))
                 choice["delta"], delta, frame = {}, {}, None
             self._complete_round()
         if self.passes_through:
             if frame is not None or reason or usage or any(delta.values()):
-                self.client.event(event, frame)
+                self.rewriter.event(event, frame)
             return
         delta.pop("role", None)
         if any(delta.values()):
-            self.client.event(shapes.chunk(self._first, delta))
+            chunk = shapes.chunk(self._first, delta)
+            self.rewriter.event({**chunk, "choices": [{**choice, "finish_reason": None}]})
 
     def other_frame(self, frame: bytes) -> None:
         if is_done := sse.is_done(frame):
             self._complete_round()
         if self.passes_through or not is_done:
-            self.client.other_frame(frame)
+            self.rewriter.other_frame(frame)
 
     def close(self) -> None:
-        if self.round.usage:
+        if self._ended_on_usage:
             self._complete_round()
         super().close()
 
     def report_start(self, item_id: str, action: Action) -> None:
         call = {"id": item_id, "action": write_action(action)}
-        self.client.event(shapes.web_event(self._first, "call_started", call))
+        self.rewriter.event(shapes.web_event(self._first, "call_started", call))
 
     def report_end(
         self, item_id: str, action: Action, pages: Sequence[Page], failure: str | None
@@ -91,7 +94,7 @@ class ChatRounds(Rounds):
         call: Json = {"id": item_id, "status": "completed", "sources": write_pages(pages, "url")}
         if failure:
             call.update(status="failed", error={"code": failure})
-        self.client.event(shapes.web_event(self._first, "call_completed", call))
+        self.rewriter.event(shapes.web_event(self._first, "call_completed", call))
 
     def entries(self, results: Sequence[str]) -> list[Json]:
         (message,) = self.round.fold.turn()
@@ -112,14 +115,14 @@ class ChatRounds(Rounds):
             reason = "tool_calls"
         last, usage = shapes.chunk(self._first, {}, reason), self.total_usage()
         if self._usage_comes_apart:
-            self.client.event(dict(last))
+            self.rewriter.event(dict(last))
             last["choices"] = []
-        self.client.event({**last, "usage": usage})
-        self.client.other_frame(sse.DONE)
+        self.rewriter.event({**last, "usage": usage})
+        self.rewriter.other_frame(sse.DONE)
 
     def _sift_text(self, delta: Json) -> bool:
         """Hold back markup. True if the delta was changed."""
-        written = shapes.text_of(delta["content"])
+        written = text_of(delta["content"])
         text = self.markup.feed(written)
         self.round.has_text |= bool(text.strip())
         if text == delta["content"] or (text == written and self.passes_through):
@@ -156,7 +159,7 @@ class ChatRounds(Rounds):
             self.round.has_text = True
             chunk = shapes.chunk(self._first, {"content": rest})
             self.round.fold.add(chunk)
-            self.client.event(chunk)
+            self.rewriter.event(chunk)
         self.take_markup_calls(in_markup)
         for call in self._calls.all:
             if call.name in self.names and call not in self._taken:

@@ -1,6 +1,6 @@
 """Chat's vocabulary, and the Chat objects that we write ourselves."""
 
-from seekproxy.wire.codec import Json, Lazy, get
+from seekproxy.wire.codec import Json
 
 THINKING_KEYS = ("reasoning_content", "reasoning")
 """DeepSeek's name for the thinking chain, and that of some gateways."""
@@ -27,9 +27,3 @@ def web_event(like: Json, kind: str, call: Json) -> Json:
 
 def error(message: str, kind: str = "server_error", code: object = None) -> Json:
     return {"error": {"message": message, "type": kind, "param": None, "code": code}}
-
-
-def text_of(content: str | list[Lazy] | None) -> str:
-    if isinstance(content, list):
-        return "".join(get(part, "text") or "" for part in content)
-    return content or ""

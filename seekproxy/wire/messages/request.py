@@ -5,8 +5,7 @@ from collections.abc import Collection, Iterator
 
 from markers import lines
 from seekproxy.wire.aliases import Aliases, rename
-from seekproxy.wire.chat.shapes import text_of
-from seekproxy.wire.codec import Json, Lazy, get, ids, is_string, mentions
+from seekproxy.wire.codec import Json, Lazy, get, ids, is_string, mentions, text_of
 from seekproxy.wire.messages.shapes import RELAY_ID_PREFIX, is_web
 from seekproxy.wire.reply import SIGNATURE
 from seekproxy.wire.request import Request
@@ -68,7 +67,7 @@ class MessagesRequest(Request):
     def drop_web_items(self, *, only_ours: bool) -> bool:
         changed = False
         for message, blocks in self._replies(_OUR_WEB_CALL if only_ours else _ANY_WEB_CALL):
-            kept = [b for b in blocks if not is_web(b) or (only_ours and not _is_relays(b))]
+            kept = [b for b in blocks if not is_web(b) or (only_ours and not _is_from_relay(b))]
             message["content"] = kept or [_NOTHING_LEFT]
             changed |= len(kept) < len(blocks)
         return changed
@@ -145,5 +144,5 @@ def _is_marker(block: Lazy) -> bool:
     return signature == SIGNATURE or (not signature and lines.only_markers(get(block, "thinking")))
 
 
-def _is_relays(block: Lazy) -> bool:
+def _is_from_relay(block: Lazy) -> bool:
     return str(get(block, "id") or get(block, "tool_use_id")).startswith(RELAY_ID_PREFIX)

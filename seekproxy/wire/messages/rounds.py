@@ -24,11 +24,11 @@ class MessagesRounds(Rounds):
 
     def __init__(
         self,
-        client: MarkingRewriter,
+        rewriter: MarkingRewriter,
         names: Collection[str],
         on_call: Callable[[FunctionCall], None],
     ) -> None:
-        super().__init__(client, names, on_call)
+        super().__init__(rewriter, names, on_call)
         self._open_calls: dict[object, Block] = {}
         self._ending: Json = {}
         self._searches = 0
@@ -90,15 +90,15 @@ class MessagesRounds(Rounds):
         ending, usage = dict(self._ending), self.total_usage() or {"output_tokens": 0}
         if self.round.has_client_calls and not self.round.cut_off:
             ending["stop_reason"] = "tool_use"
-        if self.client.show.keeps_items:
+        if self.rewriter.show.keeps_items:
             usage = {**usage, "server_tool_use": {"web_search_requests": self._searches}}
-        self.client.event({"type": "message_delta", "delta": ending, "usage": usage})
-        self.client.event({"type": "message_stop"})
+        self.rewriter.event({"type": "message_delta", "delta": ending, "usage": usage})
+        self.rewriter.event({"type": "message_stop"})
 
     def open_without_model(self, model: str) -> None:
         """Begin a reply that is only a search, as Claude Code's WebSearch asks for."""
         reply = {"id": f"msg_{self.new_item_id()}", "type": "message", "role": "assistant"}
-        self.client.event(next(self.fold.unfold({**reply, "model": model, "content": []})))
+        self.rewriter.event(next(self.fold.unfold({**reply, "model": model, "content": []})))
 
     def end_without_model(self, text: str) -> None:
         self._send_block({"type": "text", "text": text})
@@ -109,7 +109,7 @@ class MessagesRounds(Rounds):
         self.round.fold.add(event)
         self.round.has_text |= bool((event.get("delta") or {}).get("text", "").strip())
         if not (self._takes_call(event) or self._holds_envelope(event)):
-            self.client.event(event, frame)
+            self.rewriter.event(event, frame)
 
     def _takes_call(self, event: Json) -> bool:
         index, block = event.get("index"), event.get("content_block") or {}
@@ -145,4 +145,4 @@ class MessagesRounds(Rounds):
     def _send_block(self, block: Json) -> None:
         # No block of upstream's has a negative index.
         for event in shapes.block_events(-1, block):
-            self.client.event(event)
+            self.rewriter.event(event)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from seekproxy.wire.codec import Json, copy
-from seekproxy.wire.responses.items import CALLS, DONE, ENDINGS, is_web, item_events
+from seekproxy.wire.responses.items import CALLS, DONE, ENDINGS, is_web, item_events, words
 from seekproxy.wire.stage import Fold
 
 
@@ -49,5 +49,11 @@ class ResponsesFold(Fold):
 
     def turn(self) -> list[Json]:
         items: list[Json] = self._response.get("output") or self._items
+        # Reasoning that says nothing is refused when it comes back.
+        items = [
+            i
+            for i in items
+            if i.get("type") != "reasoning" or words(i) or i.get("encrypted_content")
+        ]
         # Nothing may stand between a call and its output.
         return sorted(copy(items), key=lambda item: item.get("type") in CALLS)

@@ -3,8 +3,7 @@
 import re
 
 from markers import lines
-from seekproxy.wire.chat.shapes import text_of
-from seekproxy.wire.codec import Json, Lazy, get, mentions
+from seekproxy.wire.codec import Json, Lazy, get, mentions, text_of
 from seekproxy.wire.responses.items import CALLS, MARKER_ID_PREFIX, OUTPUTS, RELAY_ID_PREFIX
 
 LOST_THINKING = "(not kept)"
@@ -14,14 +13,15 @@ _MARKER_HINT = lines.hint(strip=True)
 # pydantic-ai replays a reasoning item that it does not know as an assistant message.
 _THINK_HINT = re.compile(rb"<think>")
 _THINK_TAGS = re.compile(r"\s*<think>(.*)</think>\s*", re.DOTALL)
+_CALLS_AND_OUTPUTS = frozenset((*CALLS, *OUTPUTS))
 _MODELS_TYPES = frozenset(("reasoning", "web_search_call", *CALLS))
 
 
-def is_models(item: Lazy) -> bool:
+def is_from_model(item: Lazy) -> bool:
     return get(item, "type") in _MODELS_TYPES or get(item, "role") == "assistant"
 
 
-def is_relays(item: Lazy) -> bool:
+def is_from_relay(item: Lazy) -> bool:
     return str(get(item, "id")).startswith(RELAY_ID_PREFIX)
 
 
@@ -31,39 +31,50 @@ def reasoning_item(text: object) -> Json:
     return {"type": "reasoning", "summary": [], "content": content}
 
 
-def repair(items: list[Lazy], *, drop_markers: bool) -> list[Lazy] | None:
+def repair_markers(items: list[Lazy], *, drop: bool) -> list[Lazy] | None:
     """The items as upstream accepts them, or None if it accepts them as they are."""
     repaired: list[Lazy] = []
+    markers: set[int] = set()
     changed = False
-    first_unanswered: int | None = None
     for item in items:
         kind = get(item, "type")
-        belongs_before_calls = False
-        if kind in CALLS:
-            first_unanswered = len(repaired) if first_unanswered is None else first_unanswered
-        elif kind in OUTPUTS or (kind != "reasoning" and get(item, "role") == "user"):
-            first_unanswered = None
-        elif kind == "web_search_call":
-            changed |= _list_queries(get(item, "action"))
-            belongs_before_calls = True
-        elif kind == "item_reference" and _refers_to_ours(item):
+        if kind == "item_reference" and _refers_to_ours(item):
             changed = True
             continue
-        elif (text := _marker_text(item, kind)) is not None:
-            kept = lines.for_the_model(text, strip=drop_markers)
+        if kind not in _CALLS_AND_OUTPUTS and (text := _marker_text(item, kind)) is not None:
+            kept = lines.for_the_model(text, strip=drop)
             if not kept.strip():
                 changed = True
                 continue
             if kept != text or not _is_plain_reasoning(item):
                 item, changed = reasoning_item(kept), True
-            belongs_before_calls = True
+            markers.add(len(repaired))
+        repaired.append(item)
+    return _before_their_calls(repaired, markers) or (repaired if changed else None)
 
-        if belongs_before_calls and first_unanswered is not None:
-            repaired.insert(first_unanswered, item)
-            first_unanswered, changed = first_unanswered + 1, True
-        else:
-            repaired.append(item)
-    return repaired if changed else None
+
+def repair_searches(items: list[Lazy]) -> list[Lazy] | None:
+    searches = {i for i, item in enumerate(items) if get(item, "type") == "web_search_call"}
+    listed = [_list_queries(get(items[index], "action")) for index in searches]
+    return _before_their_calls(items, searches) or (items if any(listed) else None)
+
+
+def _before_their_calls(items: list[Lazy], movable: set[int]) -> list[Lazy] | None:
+    """Nothing may stand between a call and its output. None if none of these items does."""
+    ordered: list[Lazy] = []
+    first_unanswered: int | None = None
+    moved = False
+    for index, item in enumerate(items) if movable else ():
+        if index in movable and first_unanswered is not None:
+            ordered.insert(first_unanswered, item)
+            first_unanswered, moved = first_unanswered + 1, True
+            continue
+        if (kind := get(item, "type")) in CALLS:
+            first_unanswered = len(ordered) if first_unanswered is None else first_unanswered
+        elif first_unanswered is not None and (kind in OUTPUTS or get(item, "role") == "user"):
+            first_unanswered = None
+        ordered.append(item)
+    return ordered if moved else None
 
 
 def _refers_to_ours(reference: Lazy) -> bool:

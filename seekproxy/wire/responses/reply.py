@@ -57,8 +57,8 @@ class ResponsesReply(MarkingRewriter):
             self.phases.end()
             self.note_error(event)
         elif response:
+            frame = None if self._undo_echoes(response) else frame
             self._response = {**response}
-            frame = None if self._restore_declarations(response) else frame
         self._send(event, frame)
 
     def other_frame(self, frame: bytes) -> None:
@@ -187,7 +187,7 @@ class ResponsesReply(MarkingRewriter):
         self.ended = True
         if response.get("error") or response.get("status") == "failed":
             self.note_error(response)
-        if self._restore_declarations(response):
+        if self._undo_echoes(response):
             frame = None
         if self._output_differs:
             response["output"], frame = [self._output[i] for i in sorted(self._output)], None
@@ -195,12 +195,12 @@ class ResponsesReply(MarkingRewriter):
             response["usage"], frame = shown, None
         self._send(event, frame)
 
-    def _restore_declarations(self, response: Json) -> bool:
-        declared = self.show.declared_tools
-        if declared is None or not response.get("tools") or response["tools"] == declared:
-            return False
-        response["tools"] = declared
-        return True
+    def _undo_echoes(self, response: Json) -> bool:
+        """True if the response repeated something of the request as we had changed it."""
+        asked = self.show.as_asked
+        changed = {k: v for k, v in asked.items() if response.get(k) and response[k] != v}
+        response.update(changed)
+        return bool(changed)
 
     def _marker_item(self, text: str) -> Json:
         reply = hashlib.sha256(dumps(self._response.get("id"))).hexdigest()[:16]

@@ -4,8 +4,7 @@ from collections.abc import Collection, Iterator
 from itertools import groupby, takewhile
 
 from seekproxy.wire.aliases import Aliases
-from seekproxy.wire.chat.shapes import text_of
-from seekproxy.wire.codec import Json, Lazy, get, is_string
+from seekproxy.wire.codec import Json, Lazy, copy, get, is_string, text_of
 from seekproxy.wire.request import Request
 from seekproxy.wire.responses import history, tools
 from seekproxy.wire.responses.items import CALLS, OUTPUTS
@@ -31,11 +30,15 @@ class ResponsesRequest(Request):
 
     @property
     def is_prefilled(self) -> bool:
-        return any(map(history.is_models, self.history[-1:]))
+        return any(map(history.is_from_model, self.history[-1:]))
 
     @property
     def has_replies(self) -> bool:
-        return any(map(history.is_models, self.history))
+        return any(map(history.is_from_model, self.history))
+
+    def echoed(self) -> Json:
+        # A copy, since a `Raw` would keep the whole request alive for as long as its reply.
+        return {"tools": copy(self.tools), "instructions": self.body.get("instructions")}
 
     def unknown_items(self) -> list[str]:
         kinds = {
@@ -75,20 +78,24 @@ class ResponsesRequest(Request):
         self.body["instructions"] = "\n\n".join(filter(None, texts))
 
     def repair_markers(self, *, strip: bool, drop_blocks: bool) -> bool:
-        repaired = history.repair(self.history, drop_markers=strip or drop_blocks)
-        if repaired is not None:
-            self.body["input"] = repaired
-        return repaired is not None
+        return self._set_history(history.repair_markers(self.history, drop=strip or drop_blocks))
+
+    def repair_searches(self) -> bool:
+        return self._set_history(history.repair_searches(self.history))
+
+    def _set_history(self, items: list[Lazy] | None) -> bool:
+        if items is not None:
+            self.body["input"] = items
+        return items is not None
 
     def drop_web_items(self, *, only_ours: bool) -> bool:
         kept = [
             item
             for item in self.history
-            if get(item, "type") != "web_search_call" or (only_ours and not history.is_relays(item))
+            if get(item, "type") != "web_search_call"
+            or (only_ours and not history.is_from_relay(item))
         ]
-        if changed := len(kept) < len(self.history):
-            self.body["input"] = kept
-        return changed
+        return self._set_history(kept if len(kept) < len(self.history) else None)
 
     def supply_thinking(self) -> bool:
         items, lacking, start, has_thinking = self.history, [], 0, False
@@ -98,7 +105,7 @@ class ResponsesRequest(Request):
             elif kind in CALLS:
                 lacking += [start] * (not has_thinking)
                 has_thinking = True
-            elif kind in OUTPUTS or not history.is_models(item):
+            elif kind in OUTPUTS or not history.is_from_model(item):
                 start, has_thinking = index + 1, False
         for start in reversed(lacking):
             items.insert(start, history.reasoning_item(history.LOST_THINKING))
@@ -119,7 +126,7 @@ class ResponsesRequest(Request):
 
     def _replies_with_ids(self) -> Iterator[tuple[int, int, list[str]]]:
         end = 0
-        for is_reply, run in groupby(self.history, history.is_models):
+        for is_reply, run in groupby(self.history, history.is_from_model):
             items = list(run)
             start, end = end, end + len(items)
             if is_reply and (ids := list(filter(None, map(_id_of_call, items)))):

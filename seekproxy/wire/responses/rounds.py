@@ -32,14 +32,15 @@ class ResponsesRounds(Rounds):
 
     def __init__(
         self,
-        client: MarkingRewriter,
+        rewriter: MarkingRewriter,
         names: Collection[str],
         on_call: Callable[[FunctionCall], None],
     ) -> None:
-        super().__init__(client, names, on_call)
+        super().__init__(rewriter, names, on_call)
         self._items = Items()
         self._ours: set[int] = set()
         self._ending: Json = {}
+        self._ids: list[str] = []
 
     def next_round(self) -> None:
         super().next_round()
@@ -52,16 +53,16 @@ class ResponsesRounds(Rounds):
         elif kind in ENDINGS and response:
             self._on_ending(event, frame)
         elif self.is_first or not response:
-            self.client.event(event, frame)
+            self.rewriter.event(event, frame)
 
     def other_frame(self, frame: bytes) -> None:
         # Some gateways end a round with `[DONE]`, at which the SDKs would stop reading.
         if self.passes_through or not sse.is_done(frame):
-            self.client.other_frame(frame)
+            self.rewriter.other_frame(frame)
 
     def report_start(self, item_id: str, action: Action) -> None:
         item = {"type": "web_search_call", "id": item_id, "status": "in_progress"}
-        self.client.event(item_event(ADDED, -1, {**item, "action": write_action(action)}))
+        self.rewriter.event(item_event(ADDED, -1, {**item, "action": write_action(action)}))
 
     def report_end(
         self, item_id: str, action: Action, pages: Sequence[Page], failure: str | None
@@ -72,7 +73,7 @@ class ResponsesRounds(Rounds):
             item.update(status="failed", error={"code": failure})
         elif action.kind == "search":
             item["action"]["sources"] = write_pages(pages, "url")
-        self.client.event(item_event(DONE, -1, item))
+        self.rewriter.event(item_event(DONE, -1, item))
 
     def entries(self, results: Sequence[str]) -> list[Json]:
         turn = self.round.fold.turn()
@@ -87,8 +88,10 @@ class ResponsesRounds(Rounds):
 
     def end(self) -> None:
         response = {**self._ending["response"], "output": [], "usage": self.total_usage()}
-        response["id"] = next(iter(self.stored_ids), None)
-        self.client.event({**self._ending, "response": response})
+        # The SDKs refuse a stream whose id changes.
+        response["id"] = self.reply_id = self._ids[0 if self.rewriter.writer.streams else -1]
+        self.stored_as = self._ids[-1]
+        self.rewriter.event({**self._ending, "response": response})
 
     def _on_ending(self, event: Json, frame: Frame) -> None:
         response = event["response"]
@@ -99,11 +102,11 @@ class ResponsesRounds(Rounds):
                 frame = None
         self.round.fold.add(event)
         self._ending = event
-        self.stored_ids.append(response.get("id"))
+        self._ids.append(response.get("id"))
         self.round.complete, self.round.usage = True, response.get("usage")
         self.round.cut_off = event["type"] != ENDINGS[0]
         if self.passes_through:
-            self.client.event(event, frame)
+            self.rewriter.event(event, frame)
 
     def _on_item_event(self, event: Json, frame: Frame) -> None:
         number, kind, item = self._items.number(event), event["type"], event.get("item") or {}
@@ -117,14 +120,14 @@ class ResponsesRounds(Rounds):
         elif "delta" not in event:
             if kind == "response.output_text.done" and (rest := self.markup.close()[0]):
                 delta = {key: value for key, value in event.items() if key != "text"}
-                self.client.event({**delta, "type": "response.output_text.delta", "delta": rest})
+                self.rewriter.event({**delta, "type": "response.output_text.delta", "delta": rest})
             in_markup = self._remove_markup(_texts_in(event))
             frame = None if in_markup else frame
         self.round.fold.add(event)
         if number not in self._ours:
             self.round.has_client_calls |= item.get("type") in CALLS
             self.round.has_text |= item.get("type") == "message" and bool(words(item).strip())
-            self.client.event(event, frame)
+            self.rewriter.event(event, frame)
             self.take_markup_calls(in_markup if kind == DONE else [])
         elif kind == DONE:
             self.take_call(item.get("call_id"), item["name"], item.get("arguments") or "")
