@@ -1,5 +1,6 @@
 """A client's request, read far enough to find its channel and hand it to that channel's ladder."""
 
+import re
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -20,6 +21,8 @@ from seekproxy.wire.limits import MAX_REQUEST, TooLarge
 from seekproxy.wire.turns import Turn
 
 HEADER = "X-Seekproxy"
+# Claude Code configs put a context size after the name: deepseek-flash-nosearch[1m].
+_NO_SEARCH = re.compile(r"-nosearch(?=(\[\w+\])?$)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,8 @@ class Intake:
     ) -> None:
         self.request = replace(request, headers=without(request.headers, HEADER.lower()))
         self.streams = False
-        self._opted_out = header(request.headers, HEADER.lower()).strip().lower() == "off"
+        is_off = header(request.headers, HEADER.lower()).strip().lower() == "off"
+        self._opt_out = f"{HEADER} is off" if is_off else None
         self._endpoint = endpoint
         self._around = around
         self._recorder = recorder
@@ -81,6 +85,11 @@ class Intake:
         if len(content) > MAX_REQUEST:
             raise TooLarge("the request", MAX_REQUEST)
         body, in_its_format = skim(content), FORMATS[endpoint.format].request
+        if _NO_SEARCH.search(body["model"]):
+            self._opt_out = "the model's name ends in -nosearch"
+            body["model"] = _NO_SEARCH.sub("", body["model"])
+            content, headers = dumps(body), without(request.headers, "content-encoding")
+            self.request = replace(request, headers=headers, body=content)
         route = endpoint.route(body["model"])
         record.model, self.streams = self._recorder.clean(body["model"]), body.get("stream") is True
         if not route:
@@ -93,14 +102,14 @@ class Intake:
         record.source = route.channel.source
         make = partial(in_its_format, thinks_by_default=route.thinks_by_default)
         relay = self._around.table.relay
-        asking = ChannelRequest(
+        asked = ChannelRequest(
             route,
             url=f"{request.origin}{request.target.partition('?')[0]}",
-            opted_out=self._opted_out,
+            opt_out=self._opt_out,
             engines_named=bool(relay and relay.engines),
             start_research=self._start_research,
         )
-        self._ladder = Ladder(asking, self._around.knowledge, self._recorder)
+        self._ladder = Ladder(asked, self._around.knowledge, self._recorder)
         yield from self._ladder.plans(make(body), lambda: make(skim(content)))
 
     def _start_research(self, limits: Limits) -> tuple[Research, int]:

@@ -48,20 +48,21 @@ class ChannelRequest:
     route: Route
     url: str
     """Without the query."""
-    opted_out: bool
+    opt_out: str | None
+    """How the client has asked for no search."""
     engines_named: bool
     start_research: Callable[[own_search.Limits], tuple[Research, int]]
     """With the number of calls that it may make. Raises Unavailable."""
 
 
 class Ladder:
-    def __init__(self, asking: ChannelRequest, knowledge: Knowledge, recorder: Recorder) -> None:
-        self._asking = asking
-        self._route = asking.route
+    def __init__(self, asked: ChannelRequest, knowledge: Knowledge, recorder: Recorder) -> None:
+        self._asked = asked
+        self._route = asked.route
         self._memory, self._lessons = knowledge.memory, knowledge.lessons
         self._recorder = recorder
         self._attempts = recorder.record.attempts
-        self._scope = dumps([recorder.keys, asking.url])
+        self._scope = dumps([recorder.keys, asked.url])
         self._shape: Hashable = None
         self._conversation: Hashable = None
         self._refused: list[tuple[Way, list[str], Attempt]] = []
@@ -135,8 +136,8 @@ class Ladder:
             self._memory.keep(scope, key, turn)
 
     def _reason_to_leave_alone(self, request: Request) -> str | None:
-        if self._asking.opted_out:
-            return "X-Seekproxy is off"
+        if self._asked.opt_out:
+            return self._asked.opt_out
         if self._route.channel.search == "off":
             return "search is off for this channel"
         reliable = (way for way in self._route.ways if way.trust == "reliable")
@@ -156,7 +157,7 @@ class Ladder:
     def _ways(self, request: Request) -> list[Way]:
         beside_functions = bool(request.functions)
         ways = self._route.ladder(
-            beside_functions=beside_functions, engines_named=self._asking.engines_named
+            beside_functions=beside_functions, engines_named=self._asked.engines_named
         )
         settings = tuple(sorted(key for key in request.body if request.sets(key)))
         kinds = frozenset(map(own_search.kind_of, request.tools))
@@ -184,10 +185,10 @@ class Ladder:
         route = self._route
         research, max_calls, query = None, 0, None
         if way.is_relay:
-            research, max_calls = self._asking.start_research(own_search.limits(request))
+            research, max_calls = self._asked.start_research(own_search.limits(request))
             query = request.bare_query() if isinstance(request, MessagesRequest) else None
         self._follow_stored_reply(request)
-        patch = Patch(request, route, way, self._asking.url)
+        patch = Patch(request, route, way, self._asked.url)
         patch.clear()
         position = patch.position()
         patch.rename()

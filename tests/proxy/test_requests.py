@@ -135,6 +135,22 @@ def test_a_header_opts_one_request_out(post, upstream):
 
 
 @pytest.mark.parametrize("form", FORMATS)
+@pytest.mark.parametrize(
+    ("name", "model"),
+    [
+        (f"{FLASH}-nosearch", FLASH),
+        (f"{PRO}-NoSearch[1m]", f"{PRO}[1m]"),
+        ("other-nosearch", "other"),
+    ],
+)
+def test_a_suffix_opts_a_model_out(post, upstream, proxy, form, name, model):
+    content = gzip.compress(json.dumps(body(form, name)).encode())
+    assert post(form, content=content, headers={"Content-Encoding": "gzip"}).status_code == 200
+    assert [sent.json for sent in upstream.requests] == [body(form, model)]
+    assert ("on no channel" if model == "other" else "ends in -nosearch") in proxy.log
+
+
+@pytest.mark.parametrize("form", FORMATS)
 @pytest.mark.parametrize("names", [(), ("search", "deepseek_web_search")])
 def test_patching_twice_equals_patching_once(proxy, post, upstream, form, names):
     proxy.configure({"source": "deepseek", "readUrls": True, "search": "deepseek_web_search"})
