@@ -5,7 +5,6 @@ from mitmproxy import connection, ctx, hooks, http
 from channels.urls import BaseUrl
 from markers.record import Record
 from markers.recorder import Recorder
-from markers.redaction import scrub
 from seekproxy.proxy import answers, log, report
 from seekproxy.proxy.keys import Keys, is_watched, real_fields
 from seekproxy.relay.transport import Unreachable
@@ -15,6 +14,8 @@ from seekproxy.upstream.intake import HEADER
 from seekproxy.upstream.loopback import Loopback
 from seekproxy.wire.errors import describe_fault
 
+MARK = ":mag:"
+"""On a flow in which the model searched."""
 _WITHOUT_BODY = (204, 304)
 
 
@@ -106,21 +107,24 @@ class Detour:
     def _come_back(self) -> None:
         if self._flow.request is not self._request:
             self._flow.request = self._request
+            # A flow that names the open loopback connection cannot be replayed or reverted.
+            address = self._request.host, self._request.port
+            self._flow.server_conn = connection.Server(address=address)
             self._show_request()
 
     def _show_request(self) -> None:
         """The flow shows the request as it was last sent: on the relay, with all that was read."""
         request, sent = self._request, self._last_sent
-        if not sent or self._flow.request is not request:
+        if self._flow.request is not request:
             return
-        self._last_sent, keeps_keys = None, ctx.options.seekproxy_keep_keys
-        request.path = sent.target
-        request.headers = http.Headers((k.encode("latin-1"), v.encode()) for k, v in sent.headers)
-        if sent.body:
-            hides_keys = is_watched() and not keeps_keys
-            request.raw_content = scrub(sent.body, self.recorder.keys) if hides_keys else sent.body
-            request.headers["Content-Length"] = str(len(request.raw_content))
-        self._keys.seal(self._flow)
+        if sent:
+            self._last_sent, request.path = None, sent.target
+            fields = ((name.encode("latin-1"), value.encode()) for name, value in sent.headers)
+            request.headers = http.Headers(fields)
+        if sent and sent.body:
+            request.raw_content = sent.body
+            request.headers["Content-Length"] = str(len(sent.body))
+        self._keys.seal(self._flow, self.recorder.keys)
 
     def _response(self) -> http.Response:
         status, reason, headers = self.outlet.head or (502, "", [])
@@ -157,5 +161,5 @@ class Detour:
         if not self._is_announced:
             self._announce()
         if line.startswith("["):
-            self._flow.marked = self._flow.marked or ":mag:"
+            self._flow.marked = self._flow.marked or MARK
         log.info(f"{report.subject(self.record)}: {line}")

@@ -6,6 +6,7 @@ so none of them can come by a key in a header, in the URL or in a prompt.
 
 import re
 from collections.abc import Iterable
+from copy import deepcopy
 from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
 
@@ -13,11 +14,12 @@ from mitmproxy import ctx, http
 from mitmproxy.addonmanager import Loader
 
 from markers.redaction import REDACTED, scrub
+from seekproxy.proxy import log
 from seekproxy.wire.compression import Undecodable, decompress
 from seekproxy.wire.limits import MAX_REQUEST
 
 _SECRET_NAME = re.compile(rb"authorization|cookie|api[-_]?key|[-_]token$|secret", re.IGNORECASE)
-_SECRET_PARAMETER = re.compile(rb"([?&](?:[\w-]*(?:key|token|secret))=)([^&]+)", re.IGNORECASE)
+_SECRET_PARAMETER = re.compile(rb"(?<=[?&])([\w-]*(?:key|token|secret)=)([^&]+)", re.IGNORECASE)
 _SCHEME = re.compile(rb"(?:bearer|basic) +", re.IGNORECASE)
 _KEY_HEADERS = (b"authorization", b"x-api-key", b"api-key")
 
@@ -29,9 +31,9 @@ class _Hidden:
     """What was taken out of one flow. It is kept apart, since editing a flow rebuilds its parts."""
 
     headers: dict[_Field, bytes] = field(default_factory=dict)
-    parameters: dict[bytes, bytes] = field(default_factory=dict)
-    body: tuple[bytes, bytes, str] | None = None
-    """As it is shown, as it came, and its encoding then."""
+    parameters: dict[_Field, bytes] = field(default_factory=dict)
+    bodies: dict[bytes, tuple[bytes, str]] = field(default_factory=dict)
+    """From a body as it is shown to what it was, and its encoding then."""
 
 
 class SealedHeaders(http.Headers):
@@ -45,12 +47,17 @@ class SealedHeaders(http.Headers):
         return b"".join([b"%b: %b\r\n" % field for field in real_fields(self)])
 
     def _seal(self, name: bytes, value: bytes) -> _Field:
-        if (name, value) in self._hidden or not _SECRET_NAME.search(name):
-            return name, value
-        shown = value.removesuffix(_bare(value)) + REDACTED
-        while self._hidden.setdefault((name, shown), value) != value:
-            shown += b"'"
-        return name, shown
+        return name, _hide(self._hidden, name, value) if _SECRET_NAME.search(name) else value
+
+
+def _hide(hidden: dict[_Field, bytes], name: bytes, value: bytes) -> bytes:
+    """The placeholder. Each value gets its own, so that an edit can be reverted."""
+    if (name, value) in hidden:
+        return value
+    shown = value.removesuffix(_bare(value)) + REDACTED
+    while hidden.setdefault((name, shown), value) != value:
+        shown += b"'"
+    return shown
 
 
 def real_fields(headers: http.Headers) -> list[_Field]:
@@ -96,20 +103,18 @@ class Keys:
             "Leave keys in the flows that mitmweb shows, -w saves and flow_detail prints.",
         )
 
-    def seal(self, flow: http.HTTPFlow) -> None:
+    def seal(self, flow: http.HTTPFlow, more_keys: Iterable[str] = ()) -> None:
         request = flow.request
         if ctx.options.seekproxy_keep_keys or not request.http_version.startswith("HTTP/1"):
             return
-        hidden = self._hidden.setdefault(flow, _Hidden())
+        hidden = self._hidden[flow] = self._hidden.get(flow) or self._inherited(flow)
         request.headers = SealedHeaders(request.headers.fields, hidden.headers)
-        for name, key in _SECRET_PARAMETER.findall(request.data.path):
-            if key != REDACTED:
-                hidden.parameters[name] = key
-        if hidden.parameters:
-            request.data.path = _SECRET_PARAMETER.sub(rb"\1" + REDACTED, request.data.path)
+        request.data.path = _SECRET_PARAMETER.sub(
+            lambda found: found[1] + _hide(hidden.parameters, found[1], found[2]), request.data.path
+        )
         raw = request.raw_content
-        if raw and is_watched() and (clean := scrubbed_body(request, self.of(flow))):
-            hidden.body = clean, raw, request.headers.pop("content-encoding", "")
+        if raw and is_watched() and (clean := scrubbed_body(request, [*self.of(flow), *more_keys])):
+            hidden.bodies[clean] = raw, request.headers.pop("content-encoding", "")
             request.content = clean
 
     requestheaders = request = http_connect_error = seal
@@ -121,12 +126,24 @@ class Keys:
             return
         # An edit in mitmweb leaves plain headers, which would send the placeholders.
         request.headers = SealedHeaders(request.headers.fields, hidden.headers)
-        for name, key in hidden.parameters.items():
-            request.data.path = request.data.path.replace(name + REDACTED, name + key)
-        if hidden.body and request.raw_content == hidden.body[0]:
-            _, request.content, encoding = hidden.body
+        if flow.is_replay and any(REDACTED in value for _, value in real_fields(request.headers)):
+            log.warning("a replayed flow no longer has its key: type it in the place of [redacted]")
+        request.data.path = _SECRET_PARAMETER.sub(
+            lambda found: found[1] + hidden.parameters.get((found[1], found[2]), found[2]),
+            request.data.path,
+        )
+        if hidden.bodies and (original := hidden.bodies.get(request.raw_content or b"")):
+            request.content, encoding = original
             if encoding:
                 request.headers["Content-Encoding"] = encoding
+
+    def _inherited(self, flow: http.HTTPFlow) -> _Hidden:
+        """A duplicate is a new flow with the placeholders of its original."""
+        for other, hidden in self._hidden.items() if flow.is_replay else ():
+            same_client = other.client_conn.id == flow.client_conn.id
+            if same_client and other.timestamp_created == flow.timestamp_created:
+                return deepcopy(hidden)
+        return _Hidden()
 
     def of(self, flow: http.HTTPFlow) -> list[str]:
         """The client's keys, Authorization first."""
@@ -135,5 +152,5 @@ class Keys:
         keys = [_bare(values.get(name, b"")) for name in _KEY_HEADERS]
         keys += hidden.parameters.values()
         keys += (key for _, key in _SECRET_PARAMETER.findall(request.data.path))
-        unique = dict.fromkeys(key for key in keys if key and key != REDACTED)
+        unique = dict.fromkeys(key for key in keys if key and not key.startswith(REDACTED))
         return [key.decode("latin-1") for key in unique]

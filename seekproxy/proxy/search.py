@@ -12,7 +12,7 @@ from markers.lines import one_line
 from markers.record import Record
 from seekproxy.proxy import answers, log, report
 from seekproxy.proxy.access import is_trusted
-from seekproxy.proxy.detour import Detour, outgoing
+from seekproxy.proxy.detour import MARK, Detour, outgoing
 from seekproxy.proxy.history import History
 from seekproxy.proxy.keys import Keys
 from seekproxy.proxy.network import Outside
@@ -57,6 +57,9 @@ class Search:
             self._loopback.close()
 
     def take(self, flow: http.HTTPFlow) -> None:
+        if flow.metadata.pop(report.METADATA_KEY, None):
+            # A replayed flow still tells of its last exchange.
+            flow.comment, flow.marked = "", flow.marked.replace(MARK, "")
         request, table = flow.request, self._settings.table()
         endpoint = table.endpoint(request.scheme, request.host, request.port, request.path)
         record = _new_record(request, endpoint)
@@ -77,7 +80,7 @@ class Search:
     async def responseheaders(self, flow: http.HTTPFlow) -> None:
         if detour := self._detours.get(flow.id):
             await detour.answer()
-        elif flow.response:
+        elif flow.response and flow.live:
             # Otherwise mitmproxy holds a reply back until it is complete.
             flow.response.stream = flow.response.stream or True
             kept = flow.metadata.get(report.METADATA_KEY)
