@@ -19,6 +19,7 @@ from seekproxy.proxy.network import Outside
 from seekproxy.proxy.search import Search
 from seekproxy.proxy.settings import Settings
 from seekproxy.proxy.tally import Tally
+from seekproxy.proxy.view.addon import ContentView
 
 
 def make_addons() -> list[object]:
@@ -42,6 +43,7 @@ def make_addons() -> list[object]:
         outside,
         history,
         Inspection(keys),
+        ContentView(),
     ]
     for addon in addons:
         # mitmproxy would name each for its class, and exit if another script had a `Settings` too.

@@ -8,6 +8,8 @@ from markers.redaction import scrub
 from seekproxy.proxy.keys import Keys, is_watched, scrubbed_body
 
 MAX_KEPT = 16 * 2**20
+WAS_CUT = "seekproxy_was_cut"
+"""The key in a flow's metadata that says whether its reply was longer than what it holds."""
 
 
 class Inspection:
@@ -40,6 +42,7 @@ class Inspection:
         if not response or body is None or response.raw_content is not None:
             return
         response.raw_content, response.stream = bytes(body), True
+        flow.metadata[WAS_CUT] = len(body) == MAX_KEPT
         if ctx.options.seekproxy_keep_keys:
             return
         keys = self._keys.of(flow)
