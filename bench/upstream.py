@@ -14,9 +14,22 @@ from bench import distance, model
 from bench.script import Script
 from channels.ways import ENDPOINTS
 
+_END_BYTES = 2**17
+
+
+async def _ends_of(request):
+    """All that the model looks for is there. Scanning 8 MB would stall its other streams."""
+    head = tail = b""
+    async for piece in request.content.iter_any():
+        if len(head) < _END_BYTES:
+            head += piece
+        else:
+            tail = tail[-_END_BYTES:] + piece
+    return head + tail
+
 
 async def _complete(form, request):
-    content, start = await request.read(), time.monotonic()
+    content, start = await _ends_of(request), time.monotonic()
     try:
         kind, pieces = model.reply(form, content, not request.path.startswith("/relay"))
     except ValueError as fault:
@@ -41,7 +54,7 @@ async def _serve(ca_file):
     authority, tls = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     authority.cert_pem.write_to_path(ca_file)
     authority.issue_cert("127.0.0.1").configure_cert(tls)
-    app = web.Application(client_max_size=2**27)
+    app = web.Application()
     for form, ending in ENDPOINTS.items():
         app.router.add_post("/{base:.*}" + ending, partial(_complete, form))
     app.router.add_get("/search", _search)
