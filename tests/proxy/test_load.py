@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import json
+import re
 import resource
 import ssl
 import sys
@@ -14,21 +15,30 @@ import pytest
 
 from seekproxy.wire.limits import MAX_FRAME, MAX_REQUEST
 from tests.harness import eventually
-from tests.sdks import FLASH, PATHS, PRO, body
+from tests.sdks import FLASH, PATHS, PRO, body, function
 from tests.simulator import Call, Gate, Raw, Reply, Say, search
 from tests.simulator.server import zstd
 
 DEEPSEEK, RELAY = "https://api.deepseek.com", "https://api.deepseek.com/relayed"
+TO_MESSAGES = "https://gateway.example/v1"
 ROUTES = [
     *((DEEPSEEK, form, FLASH) for form in PATHS),
     (DEEPSEEK, "chat", PRO),
-    (RELAY, "chat", FLASH),
+    (TO_MESSAGES, "chat", PRO),
+    *((RELAY, form, FLASH) for form in PATHS),
 ]
+ENDINGS = {"chat": "data: [DONE]", "responses": "response.completed", "messages": "message_stop"}
+STREAMS, REQUESTS = 1000, 10_000
 MB = 2**20
 
-TASK_COUNTER = """
+PROBE = """
 import asyncio
-from mitmproxy import http
+from mitmproxy import ctx, http
+from seekproxy.upstream.memory import Memory
+
+def running():
+    # Full within the first thousand requests, so that its growth cannot hide a leak.
+    ctx.master.addons.get("seekproxy")._knowledge.memory = Memory(max_bytes=2**19)
 
 def request(flow):
     if flow.request.path == "/tasks":
@@ -42,9 +52,13 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's r
 def capped(start_proxy, tmp_path):
     hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(hard, 8192), hard))
-    (tmp_path / "tasks.py").write_text(TASK_COUNTER)
+    (tmp_path / "tasks.py").write_text(PROBE)
     proxy = start_proxy("-s", tmp_path / "tasks.py")
-    proxy.configure({"source": "deepseek"}, {"source": "r", "baseUrl": RELAY, "search": "relay"})
+    proxy.configure(
+        {"source": "deepseek"},
+        {"source": "m", "baseUrl": TO_MESSAGES, "search": "web_search_20250305"},
+        {"source": "r", "baseUrl": RELAY, "search": "relay"},
+    )
     resource.prlimit(proxy.process.pid, resource.RLIMIT_DATA, (1024 * MB, 1024 * MB))
     yield proxy
     assert "Traceback" not in proxy.log
@@ -52,8 +66,8 @@ def capped(start_proxy, tmp_path):
 
 def echo(sent, **options):
     """Searches for the request's own number and answers with it, then calls a tool."""
+    number = re.search(rb"Question (\d{5})", sent.body)[1].decode()
     history = sent.json.get("messages") or sent.json["input"]
-    number = history[0]["content"]
     if sent.path.startswith("/relayed") and len(history) == 1:
         return Reply(Call("web_search", {"query": number}))
     return Reply(search(number), Say(number), Call("bash"), **options)
@@ -67,30 +81,41 @@ async def asker(proxy, key):
 
         async def ask(number):
             base, form, model = ROUTES[number % len(ROUTES)]
-            request = body(form, model, [{"role": "user", "content": f"{number:05}"}], stream=True)
+            history = [{"role": "user", "content": f"Question {number:05}"}]
+            request = body(form, model, history, stream=True, tools=[function(form, "bash")])
             async with session.post(base + PATHS[form], json=request, proxy=proxy.url) as response:
                 text = await response.text()
             assert f"[search: {number:05}]" in text and f'"{number:05}"' in text
             assert text.count("[search: ") == text.count(f"[search: {number:05}]")
+            assert '"bash"' in text and "[failed: " not in text
+            assert ENDINGS[form] in text.rstrip().rpartition("\n\n")[2]
 
         yield ask
 
 
-def test_500_streams_at_once_are_neither_lost_nor_mixed_up(capped, upstream, key):
+def assert_each_was_sent_once(upstream, count):
+    relayed = sum(ROUTES[number % len(ROUTES)][0] == RELAY for number in range(count))
+    assert (len(upstream.requests), len(upstream.web_requests)) == (count + relayed, relayed)
+    bridged = {(sent.host, sent.form) for sent in upstream.requests if sent.json["model"] == PRO}
+    assert bridged == {("api.deepseek.com", "responses"), ("gateway.example", "messages")}
+
+
+@pytest.mark.timeout(600)
+def test_1000_streams_at_once_are_neither_lost_nor_mixed_up(capped, upstream, key):
     gate, held = Gate(), itertools.count(1)
 
     def until_all_are_open(frames):
-        if next(held) == 500:
+        if next(held) == STREAMS:
             gate.set()
         return [*frames[:3], gate, *frames[3:]]
 
     async def run():
         async with asker(capped, key) as ask:
-            await asyncio.gather(*map(ask, range(500)))
+            await asyncio.gather(*map(ask, range(STREAMS)))
 
     upstream.respond = lambda sent: echo(sent, edit=until_all_are_open)
     asyncio.run(run())
-    assert len(upstream.requests) == 600
+    assert_each_was_sent_once(upstream, STREAMS)
 
 
 @pytest.mark.timeout(600)
@@ -113,9 +138,12 @@ def test_10000_requests_leave_memory_flat_and_no_socket_or_task(capped, upstream
 
     asyncio.run(run(iter(range(1000))))
     memory, before = process.memory_info().rss, usage()
-    asyncio.run(run(iter(range(1000, 10_000))))
-    # What does grow is the bounded memory of hidden results, by about 1 KB a request.
-    assert process.memory_info().rss - memory < 20 * MB
+    asyncio.run(run(iter(range(1000, REQUESTS))))
+    assert_each_was_sent_once(upstream, REQUESTS)
+    growth = process.memory_info().rss - memory
+    print(f"memory grew by {growth / MB:.1f} MB; descriptors and tasks: {before}, {usage()}")
+    # The ways of the last 4,096 conversations are remembered too.
+    assert growth < 10 * MB
     eventually(lambda: all(now <= then + 16 for now, then in zip(usage(), before, strict=True)))
 
 
