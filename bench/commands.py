@@ -31,7 +31,7 @@ def commands(bench):
     def history(*arguments):
         start = time.perf_counter()
         output = subprocess.check_output(
-            [BIN / "seekproxy", "history", *arguments], env=rig.environment
+            [BIN / "seekproxy", "history", *arguments], env=rig.environment, stderr=subprocess.PIPE
         )
         return Heard([(time.perf_counter() - start, output)]).check(script.code).end
 

@@ -20,22 +20,18 @@ _URL, _PROXY, _LITELLM, _ROUTER = "Base URL", "Proxy, TLS", "LiteLLM", "claude-c
 
 
 def delay(bench):
-    def trial(target, direct, size, count):
-        def first_token(target):
-            content = target.request(_BRIEF, size)
-            target.warm_up()
-            words = [RECALLED] * target.adds_search
-            return statistics.median(target.ask(content, *words).first_token for _ in range(count))
-
-        return first_token(target) - first_token(direct)
+    def trial(target, size, count):
+        content, words = target.request(_BRIEF, size), [RECALLED] * target.adds_search
+        target.warm_up()
+        return statistics.median(target.ask(content, *words).first_token for _ in range(count))
 
     targets = _targets(bench)
-    for label, (size, count) in {"10 KB": (10 * KB, 1)}.items() if bench.tiny else _SIZES.items():
-        trials = {
-            key: partial(trial, target, _direct_for(bench, target), size, count)
-            for key, target in targets.items()
-        }
-        _compare(f"Added delay to the first token at {label}, ms", bench.medians(trials), ms)
+    direct = {way: bench.rig.direct(*way) for way in map(_without_proxy, targets.values())}
+    for label, amount in {"10 KB": (10 * KB, 1)}.items() if bench.tiny else _SIZES.items():
+        trials = {key: partial(trial, t, *amount) for key, t in (targets | direct).items()}
+        found = bench.medians(trials)
+        added = {key: found[key] - found[_without_proxy(t)] for key, t in targets.items()}
+        _compare(f"Added delay to the first token at {label}, ms", added, ms)
 
 
 def cpu(bench):
@@ -76,6 +72,8 @@ def stalls(bench):
         return stream.result().longest_gap
 
     trials = {key: partial(trial, target) for key, target in _targets(bench).items()}
+    # It stalls for many seconds, which would make the run a minute longer.
+    trials.pop(_ROUTER, None)
     found = bench.medians({**trials, "direct": partial(trial, bench.rig.direct("chat"))})
     title = "Longest gap in a stream paced at 5 ms while 8 MB requests pass, ms"
     _compare(f"{title} ({ms(found['direct'])} with no proxy)", found, ms)
@@ -99,8 +97,8 @@ def _litellm_key(route):
     return _LITELLM, route.form, route.upstream_form
 
 
-def _direct_for(bench, target):
-    return bench.rig.direct(target.form, "tls" if target.proxy_port else "plain")
+def _without_proxy(target):
+    return target.form, "tls" if target.proxy_port else "plain"
 
 
 def _compare(title, found, show):

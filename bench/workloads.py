@@ -2,7 +2,7 @@
 
 import json
 import random
-from functools import cache
+from functools import cache, lru_cache
 
 from bench.script import FIRST, LAST, Script
 from tests.sdks import body, function
@@ -67,6 +67,7 @@ def _turns(form, size):
     return [entry for turn in turns for entry in turn]
 
 
+@lru_cache(32)
 def request(form, model, script, size=KB, *, declares_search=False, stream=True):
     question = {"role": "user", "content": f"{script.code} {_prose(700, random.Random(0))}"}
     tools = [function(form, "bash"), *([SEARCH_TOOL[form]] if declares_search else [])]
