@@ -1,11 +1,16 @@
 """A finished flow as mitmweb and saved files get it: with its streamed body, without keys."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 
 from mitmproxy import ctx, http
 
 from markers.redaction import scrub
 from seekproxy.proxy.keys import Keys, is_watched, scrubbed_body
+from seekproxy.proxy.report import METADATA_KEY
+from seekproxy.wire import sse
+from seekproxy.wire.codec import MALFORMED, dumps
+from seekproxy.wire.formats import FORMATS
 
 MAX_KEPT = 16 * 2**20
 WAS_CUT = "seekproxy_was_cut"
@@ -47,8 +52,21 @@ class Inspection:
             return
         keys = self._keys.of(flow)
         response.headers.fields = tuple((k, scrub(v, keys)) for k, v in response.headers.fields)
+        if self._keys.is_in_prompt(flow):
+            _fold_if_it_repeats(keys, flow, response)
         if clean := scrubbed_body(response, keys):
             response.headers.pop("content-encoding", None)
             response.raw_content = clean
 
     error = response
+
+
+def _fold_if_it_repeats(keys: list[str], flow: http.HTTPFlow, response: http.Response) -> None:
+    """A stream spreads a key over many events, so the copy is kept as a whole reply instead."""
+    with suppress(*MALFORMED):
+        fold = FORMATS[flow.metadata[METADATA_KEY]["format"]].fold()
+        for event in sse.events(response.content or b""):
+            fold.add(event)
+        if scrub(whole := dumps(fold.reply()), keys) != whole:
+            response.headers.pop("content-encoding", None)
+            response.raw_content = whole

@@ -119,6 +119,14 @@ class Keys:
 
     requestheaders = request = http_connect_error = seal
 
+    def done(self) -> None:
+        # `-w` now saves the flows that are still waiting for their reply.
+        for flow in [flow for flow in self._hidden if flow.live]:
+            self.seal(flow)
+
+    def is_in_prompt(self, flow: http.HTTPFlow) -> bool:
+        return bool(self._hidden.get(flow, _Hidden()).bodies)
+
     def unseal(self, flow: http.HTTPFlow) -> None:
         """Make the request fit to be sent. The caller seals it again as soon as it has left."""
         request = flow.request
@@ -150,6 +158,8 @@ class Keys:
         request, hidden = flow.request, self._hidden.get(flow, _Hidden())
         values = {name.lower(): value for name, value in real_fields(request.headers)}
         keys = [_bare(values.get(name, b"")) for name in _KEY_HEADERS]
+        # A gateway may take its key in a header of its own. Cookies change too often to be keys.
+        keys += (_bare(v) for n, v in values.items() if _SECRET_NAME.search(n) and n != b"cookie")
         keys += hidden.parameters.values()
         keys += (key for _, key in _SECRET_PARAMETER.findall(request.data.path))
         unique = dict.fromkeys(key for key in keys if key and not key.startswith(REDACTED))

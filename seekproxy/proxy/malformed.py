@@ -32,5 +32,6 @@ class Malformed:
             headers.fields = tuple(f for f in headers.fields if _HEADER_NAME.fullmatch(f[0]))
 
     def error(self, flow: http.HTTPFlow) -> None:
-        assert flow.error
-        flow.error.msg = _unquoted(flow.error.msg)
+        # A hang-up after the reply's ending has been cleared of its error by now.
+        if flow.error:
+            flow.error.msg = _unquoted(flow.error.msg)

@@ -22,6 +22,7 @@ from seekproxy.upstream.exchange import Exchange
 from seekproxy.upstream.intake import HEADER, Intake, Surroundings
 from seekproxy.upstream.ladder import Knowledge
 from seekproxy.upstream.loopback import Loopback
+from seekproxy.wire.limits import MAX_REQUEST
 
 
 class Search:
@@ -130,8 +131,9 @@ class _AfterAllOthers:
             data.establish_server_tls_first = False
 
     def requestheaders(self, flow: http.HTTPFlow) -> None:
-        # Such a request may leave before `request`.
-        if flow.request.stream or "transfer-encoding" in flow.request.headers:
+        # A body of unknown length leaves before `request` if it outgrows a limit that the user set.
+        may_leave = "transfer-encoding" in flow.request.headers and _stream_limit() < MAX_REQUEST
+        if flow.request.stream or may_leave:
             self._keys.unseal(flow)
 
     async def request(self, flow: http.HTTPFlow) -> None:
@@ -157,7 +159,11 @@ def _new_record(request: http.Request, endpoint: Endpoint | None) -> Record:
     return record
 
 
+def _stream_limit() -> int:
+    return human.parse_size(ctx.options.stream_large_bodies) or MAX_REQUEST
+
+
 def _why_streamed() -> str:
-    limit = human.pretty_size(human.parse_size(ctx.options.stream_large_bodies) or 0)
+    limit = human.pretty_size(_stream_limit())
     cause = f"it is larger than stream_large_bodies ({limit}), so it had already left"
     return f"the request could not be read: {cause}"

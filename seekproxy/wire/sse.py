@@ -1,6 +1,7 @@
 """Server-sent events (WHATWG HTML, section 9.2), cut into frames that keep their bytes."""
 
 import re
+from collections.abc import Iterator
 
 from seekproxy.wire.codec import Json, dumps, loads
 from seekproxy.wire.limits import MAX_FRAME
@@ -68,6 +69,12 @@ def parse(frame: bytes) -> Json | None:
     except (ValueError, RecursionError):
         return None
     return event if type(event) is dict else None
+
+
+def events(body: bytes) -> Iterator[Json]:
+    """Of a stream that is there in full."""
+    framer = Framer()
+    return filter(None, map(parse, [*framer.feed(body), framer.rest()]))
 
 
 def is_done(frame: bytes) -> bool:

@@ -1,6 +1,7 @@
 """Safe defaults under plain mitmdump."""
 
 import base64
+import socket
 import ssl
 
 import httpx
@@ -12,7 +13,7 @@ from tests.conftest import SEARCH_KEY
 from tests.harness import eventually
 from tests.scripts import RESEARCH
 from tests.sdks import FORMATS, PATHS, PRO, Conversation, body
-from tests.simulator import RESET, Call, Raw, Reply, Say, search
+from tests.simulator import RESET, Call, Gate, Raw, Reply, Say, search
 
 DEEPSEEK = "https://api.deepseek.com"
 
@@ -127,3 +128,36 @@ def test_a_fault_in_the_modifier_is_logged_once(post, upstream, proxy):
     content = post("chat", body("chat", stream=True)).content
     assert content.startswith(odd * 2) and b"[search: " in content
     assert proxy.log.count("could not be rewritten") == 1
+
+
+@pytest.mark.parametrize("form", FORMATS)
+def test_a_key_that_the_model_repeats_in_pieces_is_not_saved(
+    start_proxy, upstream, tmp_path, key, form
+):
+    proxy = start_proxy("-w", tmp_path / "flows")
+    upstream.play(Reply(Say(f"Use {key} there.")))
+    request = body(form, history=[{"role": "user", "content": key}], stream=True)
+    with proxy.client(headers={"x-api-key": key}) as http:
+        assert key[1:6] in http.post(DEEPSEEK + PATHS[form], json=request).text
+    proxy.stop()
+    saved = (tmp_path / "flows").read_bytes()
+    assert b"Use [redacted] there." in saved and key[16:21].encode() not in saved
+
+
+def test_a_request_that_is_still_waiting_at_the_end_is_saved_without_its_key(
+    start_proxy, upstream, tmp_path, key
+):
+    proxy = start_proxy("-w", tmp_path / "flows")
+    upstream.play(Raw([Gate()], status=None))
+    with socket.create_connection(("127.0.0.1", proxy.port)) as client:
+        client.sendall(
+            f"GET http://elsewhere.example/?key={key} HTTP/1.1\r\nHost: a\r\n\r\n".encode()
+        )
+        eventually(lambda: upstream.requests)
+        proxy.stop()
+    saved = (tmp_path / "flows").read_bytes()
+    assert (
+        key in upstream.requests[0].target
+        and b"key=[redacted]" in saved
+        and key.encode() not in saved
+    )

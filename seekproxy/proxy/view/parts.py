@@ -78,8 +78,7 @@ def parts_of_reply(body: bytes, fold: Fold) -> list[Part]:
 def _events(body: bytes, fold: Fold) -> Iterable[Json]:
     if body.lstrip().startswith(b"{"):
         return fold.unfold(loads(body))
-    framer = sse.Framer()
-    return filter(None, map(sse.parse, [*framer.feed(body), framer.rest()]))
+    return sse.events(body)
 
 
 def _message(message: Json) -> Iterator[Part]:
