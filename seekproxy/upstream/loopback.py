@@ -116,6 +116,8 @@ class Loopback:
         self._waiting: dict[str, Outlet] = {}
         # Listening at once lets a first request wait in the backlog while the task starts.
         self._socket = socket.create_server(("127.0.0.1", 0), backlog=socket.SOMAXCONN)
+        # Otherwise a small write waits 40 ms for the one before it to be acknowledged.
+        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.port: int = self._socket.getsockname()[1]
         self._task = asyncio.create_task(self._serve(), name="seekproxy loopback")
 
