@@ -9,6 +9,7 @@ import dataclasses
 import json
 import logging
 import os
+import pickle
 import sys
 import threading
 import time
@@ -19,6 +20,7 @@ import click
 import psutil
 from mitmproxy import ctx
 
+from channels.config import ConfigFile
 from seekproxy.cli import holders, mitm, trust
 from seekproxy.cli.running import RunningProxy
 from seekproxy.proxy import endurance, log
@@ -41,7 +43,10 @@ class _Supervised:
             sys.exit("the addon did not load")
         port = master.addons.get("proxyserver").listen_addrs()[0][1]
         certificate = str(trust.authority(self._setup.confdir))
-        self._answer({"port": port, "certificate": certificate, "web_url": mitm.web_url()})
+        file = ConfigFile(ctx.options.seekproxy_config)
+        file.refresh()
+        ready = {"port": port, "certificate": certificate, "web_url": mitm.web_url()}
+        self._answer({**ready, "config": pickle.dumps(file).hex()})
         threading.Thread(target=self._live, daemon=True).start()
 
     def done(self) -> None:
@@ -112,6 +117,7 @@ def main() -> None:
     if line := orders.readline():
         setup = mitm.Setup(**json.loads(line))
         try:
+            trust.require_sound_authority(setup.confdir)
             mitm.run(setup, _Supervised(setup, orders, answers))
         except (click.ClickException, OSError) as error:
             sys.exit(str(error))

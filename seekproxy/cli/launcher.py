@@ -9,11 +9,11 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from seekproxy.cli import environment, mitm, running, tools, trust
+from seekproxy.cli import environment, mitm, running, tools
 from seekproxy.cli.outer_proxy import OuterProxy
 from seekproxy.cli.proxy_process import Parting, ProxyProcess
 from seekproxy.cli.summary import summary
-from seekproxy.cli.terminal import load_config, say
+from seekproxy.cli.terminal import say, say_warnings
 from seekproxy.cli.tools import batch
 from seekproxy.proxy.engine_option import with_engines
 
@@ -32,9 +32,9 @@ def run(command: list[str], config: str | None, settings: Sequence[str], *, web:
         tool = tools.recognise(command[0], program, command[1:])
         os.environ.update(tool.own_variables)
         outer = OuterProxy.from_environment()
-        file = load_config(config)
-        trust.require_sound_authority(mitm.confdir(settings))
         ready = proxy.start(config, outer, settings, web=web)
+        file = ready.config
+        say_warnings(file)
         table = with_engines(file.table, mitm.all_named(settings, "seekproxy_engines"))
         every_host = mitm.named(settings, "seekproxy_decrypt_all") in ("", "true")
         variables = environment.for_client(

@@ -1,6 +1,5 @@
 """Running mitmdump or mitmweb with the addon, in this process."""
 
-import asyncio
 import logging
 import os
 import secrets
@@ -89,6 +88,9 @@ def _options(config: str | None, outer: OuterProxy, settings: Sequence[str]) -> 
 
 
 def run(setup: Setup, *addons: object) -> None:
+    # The launcher imports this module too, and has no use for these.
+    import asyncio
+
     from seekproxy.proxy import access, endurance
 
     endurance.survive_a_full_disk()
@@ -108,6 +110,8 @@ def run(setup: Setup, *addons: object) -> None:
 
 async def _run_master(setup: Setup, addons: Sequence[object]) -> None:
     """mitmproxy's `main` would read its config.yaml, which can unload us or drop TLS checks."""
+    import asyncio
+
     from mitmproxy import exceptions, master
     from mitmproxy.options import Options
 

@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import os
+import pickle
 import subprocess
 import sys
 import time
@@ -14,6 +15,7 @@ from typing import Any, Self
 import click
 import platformdirs
 
+from channels.config import ConfigFile
 from markers.lines import one_line
 from seekproxy.cli import holders, mitm, running
 from seekproxy.cli.outer_proxy import OuterProxy
@@ -30,6 +32,8 @@ class Ready:
     port: int
     certificate: Path
     web_url: str | None
+    config: ConfigFile
+    """As the proxy has read it. Reading it here too would cost the launcher 9 MB."""
 
     @property
     def url(self) -> str:
@@ -85,7 +89,8 @@ class ProxyProcess:
             last_lines = self.log.read_text("utf-8", "replace").splitlines()[-8:]
             words = "\n".join(map(one_line, last_lines))
             raise click.ClickException(f"the proxy did not start. From {self.log}:\n{words}")
-        started = Ready(ready["port"], Path(ready["certificate"]), ready["web_url"])
+        file = pickle.loads(bytes.fromhex(ready["config"]))
+        started = Ready(ready["port"], Path(ready["certificate"]), ready["web_url"], file)
         self._url = started.url
         return started
 

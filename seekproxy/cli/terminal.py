@@ -13,6 +13,10 @@ def say(message: str) -> None:
 def load_config(path: str | None) -> ConfigFile:
     file = ConfigFile(path)
     file.refresh()
+    say_warnings(file)
+    return file
+
+
+def say_warnings(file: ConfigFile) -> None:
     for warning in file.warnings:
         say(f"warning: {warning}")
-    return file

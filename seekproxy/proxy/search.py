@@ -1,6 +1,7 @@
 """The hooks that hand the requests for a channel's host to the sender."""
 
 import gc
+import sys
 
 from mitmproxy import ctx, hooks, http, tls
 from mitmproxy.addonmanager import Loader
@@ -50,6 +51,8 @@ class Search:
         # A long history makes enough objects to set off a full collection, which would walk
         # everything that mitmproxy has imported, and cost more than the request itself.
         gc.freeze()
+        # While a thread plans a large request, other streams wait this long at each system call.
+        sys.setswitchinterval(0.0005)
 
     def done(self) -> None:
         if self._last in ctx.master.addons:

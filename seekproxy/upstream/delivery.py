@@ -123,7 +123,7 @@ class Delivery:
         ]
         items = relay.item_ids if relay and rewriter.show.keeps_items else []
         turn = Turn(entries, calls, digest("".join(rewriter.answer)))
-        turns = {turn_key(first, lambda: position): turn for first in (calls or items)[:1]}
+        turns = {turn_key(first, position): turn for first in (calls or items)[:1]}
         if relay and relay.rounds.reply_id and relay.may_be_stored:
             turns[relay.rounds.reply_id] = Turn(entries, [], "", relay.rounds.stored_as)
         return turns if entries else {}

@@ -95,12 +95,12 @@ class Intake:
         if not route:
             record.on_channel, record.skipped = False, f"the model {record.model} is on no channel"
             # The conversation may have begun with a model of ours.
-            foreign = in_its_format(body)
+            foreign = in_its_format(body, content)
             repaired = repair(foreign, None) | foreign.drop_web_items(only_ours=True)
             yield Skip(dumps(body) if repaired else None)
             return
         record.source = route.channel.source
-        make = partial(in_its_format, thinks_by_default=route.thinks_by_default)
+        make = partial(in_its_format, content=content, thinks_by_default=route.thinks_by_default)
         relay = self._around.table.relay
         asked = ChannelRequest(
             route,

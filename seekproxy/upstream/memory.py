@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 
 import msgspec
-from cachetools import TTLCache
+from cachetools import Cache, TTLCache
 
 from seekproxy.wire.codec import dumps, loads
 from seekproxy.wire.turns import Turn
@@ -37,10 +37,11 @@ class Memory:
                 self._turns[scope, key] = entry
 
     def recall(self, scope: bytes, key: str) -> Turn | None:
+        # Nearly every lookup misses. This way a miss needs neither the clock nor the lock.
+        if not Cache.__contains__(self._turns, (scope, key)):
+            return None
         with self._lock:
-            # Nearly every lookup misses, and `in` misses four times faster than `get`.
-            entry = (scope, key) in self._turns and self._turns.get((scope, key))
-            if not entry:
+            if not (entry := self._turns.get((scope, key))):
                 return None
             # A conversation that goes on keeps its entries, and with them its cached prefix.
             self._turns[scope, key] = entry

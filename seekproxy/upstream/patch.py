@@ -77,7 +77,9 @@ class Patch:
             request.body["tools"] = kept
         if isinstance(request, ChatRequest) and way.format != "chat":
             body = self._bridged(request)
-            self.request = FORMATS[way.format].request(body, thinks_by_default=request.thinks)
+            self.request = FORMATS[way.format].request(
+                body, request.content, thinks_by_default=request.thinks
+            )
             self.changes.append(f"Wrote the request in the {way.format.title()} format.")
 
     def position(self) -> str | None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import socket
+from collections.abc import AsyncIterator
 from contextlib import suppress
 from types import SimpleNamespace
 
@@ -14,6 +15,7 @@ from seekproxy.upstream.http import Network, Outgoing, Reply
 WARM_SECONDS = 65
 _CONNECT_SECONDS = 30
 _UNACKNOWLEDGED_SECONDS = 30
+_PIECE = 2**18
 _LONGEST_HEADER = 2**16
 _FAILURES = (aiohttp.ClientError, OSError, ValueError)
 _HUNG_UP = (aiohttp.ServerDisconnectedError, aiohttp.ClientOSError, ConnectionError)
@@ -91,11 +93,12 @@ async def _note_reuse(_: aiohttp.ClientSession, context: SimpleNamespace, __: ob
 async def _send(
     session: aiohttp.ClientSession, network: Network, request: Outgoing, connection: SimpleNamespace
 ) -> aiohttp.ClientResponse:
+    body = request.body
     return await session.request(
         request.method,
         URL(f"{request.origin}{request.target}", encoded=True),
-        data=request.body or None,
-        headers=request.headers,
+        data=_in_pieces(body) if len(body) > _PIECE else body or None,
+        headers=[*request.headers, ("Content-Length", str(len(body)))] if body else request.headers,
         proxy=network.proxy_for(request.origin),
         ssl=network.tls_for(request.origin),
         timeout=aiohttp.ClientTimeout(connect=_CONNECT_SECONDS, sock_read=network.silence_limit),
@@ -103,6 +106,13 @@ async def _send(
         allow_redirects=False,
         trace_request_ctx=connection,
     )
+
+
+async def _in_pieces(body: bytes) -> AsyncIterator[memoryview]:
+    """Copying and encrypting many megabytes in one go would hold up every other stream."""
+    for start in range(0, len(body), _PIECE):
+        yield memoryview(body)[start : start + _PIECE]
+        await asyncio.sleep(0)
 
 
 def _describe(failure: Exception) -> str:

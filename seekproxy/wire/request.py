@@ -2,12 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping
-from functools import partial
 from typing import Any, ClassVar
 
 from seekproxy.wire.aliases import Aliases
 from seekproxy.wire.codec import Json, Lazy, get, members
-from seekproxy.wire.turns import Recall, digest, position_in, turn_key
+from seekproxy.wire.turns import Recall, digest, is_random, position_in, turn_key
 
 _DEFAULTS: Mapping[str, object] = {
     **dict.fromkeys(("temperature", "top_p", "n"), 1),
@@ -29,8 +28,12 @@ class Request(ABC):
     """The tool types that can go upstream as plain functions."""
     call_id_key: ClassVar[str] = "id"
 
-    def __init__(self, body: Json, *, thinks_by_default: bool = True) -> None:
+    def __init__(
+        self, body: Json, content: bytes | None = None, *, thinks_by_default: bool = True
+    ) -> None:
+        """`content` is the JSON that the history came from."""
         self.body = body
+        self.content = content
         self._thinks_by_default = thinks_by_default
 
     @property
@@ -45,6 +48,10 @@ class Request(ABC):
     @property
     def functions(self) -> list[Lazy]:
         return [tool for tool in self.tools if get(tool, "type") in self.function_types]
+
+    def may_hold(self, words: str) -> bool:
+        """One look through the bytes costs far less than one at each entry of a long history."""
+        return self.content is None or words.encode() in self.content
 
     def setting(self, path: str) -> Any:
         """A dot leads into an object."""
@@ -140,15 +147,15 @@ class Request(ABC):
 
     def restore_turns(self, recall: Recall) -> list[str]:
         """Replace each reply that is remembered by its original, and give the keys of those."""
-        history, restored = self.history, []
+        history, restored, start = self.history, [], len(self.history)
         # Backwards, so that a replacement moves nothing that is still to be looked at.
-        for start, end, ids in reversed(list(self._replies_with_ids())):
-            keys = (turn_key(each, partial(position_in, history, start)) for each in ids)
-            for key in keys:
-                if turn := recall(key):
-                    break
-            else:
+        for index, call_id in reversed(self._call_ids()):
+            if index >= start:
                 continue
+            key = call_id if is_random(call_id) else turn_key(call_id, self._position_of(index))
+            if not (turn := recall(key)):
+                continue
+            start, end = self._reply_around(index)
             replayed = history[start:end]
             calls = {get(call, self.call_id_key): call for call in self.calls_in(replayed)}
             if {*calls} != {*turn.client_calls} or digest(self._answer_in(replayed)) != turn.answer:
@@ -162,6 +169,13 @@ class Request(ABC):
             self._replace(start, end, turn.entries)
             restored.append(key)
         return restored
+
+    def _position_of(self, index: int) -> str:
+        return position_in(self.history, self._reply_around(index)[0])
+
+    def _reply_around(self, index: int) -> tuple[int, int]:
+        """Where the reply that this entry belongs to starts and ends."""
+        return index, index + 1
 
     def _replace(self, start: int, end: int, entries: list[Json]) -> None:
         self.history[start:end] = entries
@@ -206,8 +220,8 @@ class Request(ABC):
     def calls_in(self, entries: list[Lazy]) -> Iterator[Lazy]: ...
 
     @abstractmethod
-    def _replies_with_ids(self) -> Iterator[tuple[int, int, list[str]]]:
-        """Where each reply starts and ends that has calls or search items, and their ids."""
+    def _call_ids(self) -> list[tuple[int, str]]:
+        """The id of each call and search item in the history, with the index of its entry."""
 
     @abstractmethod
     def _answer_in(self, reply: list[Lazy]) -> str: ...

@@ -36,10 +36,13 @@ def digest(text: str) -> str:
     return hashlib.sha256(dumps(_NOT_WORDS.sub("", text))).hexdigest()[:16]
 
 
-def turn_key(call_id: str, position: Callable[[], str]) -> str:
+def is_random(call_id: str) -> bool:
     """Some providers count ids from `call_0` in each reply, so that an id alone says too little."""
-    is_random = len(call_id) >= _RANDOM_TAIL and call_id[-_RANDOM_TAIL:].isalnum()
-    return call_id if is_random else f"{call_id}@{position()}"
+    return len(call_id) >= _RANDOM_TAIL and call_id[-_RANDOM_TAIL:].isalnum()
+
+
+def turn_key(call_id: str, position: str) -> str:
+    return call_id if is_random(call_id) else f"{call_id}@{position}"
 
 
 def position_in(history: list[Lazy], index: int) -> str:

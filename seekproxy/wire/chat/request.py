@@ -53,7 +53,8 @@ class ChatRequest(Request):
         lacking = [
             message
             for message in self.history
-            if "tool_calls" in message and not any(is_string(message, k) for k in THINKING_KEYS)
+            if "tool_calls" in message
+            and not (is_string(message, "reasoning_content") or is_string(message, "reasoning"))
         ]
         for message in lacking:
             message["reasoning_content"] = ""
@@ -62,10 +63,13 @@ class ChatRequest(Request):
     def calls_in(self, entries: list[Lazy]) -> Iterator[Lazy]:
         return (call for message in entries for call in get(message, "tool_calls") or ())
 
-    def _replies_with_ids(self) -> Iterator[tuple[int, int, list[str]]]:
-        for index, message in enumerate(self.history):
-            if "tool_calls" in message:
-                yield index, index + 1, ids(message, "tool_calls")
+    def _call_ids(self) -> list[tuple[int, str]]:
+        return [
+            (index, call_id)
+            for index, message in enumerate(self.history)
+            if "tool_calls" in message
+            for call_id in ids(message, "tool_calls")
+        ]
 
     def _answer_in(self, reply: list[Lazy]) -> str:
         return text_of(get(reply[0], "content"))

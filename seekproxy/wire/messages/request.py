@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 
 from markers import lines
 from seekproxy.wire.aliases import Aliases, rename
-from seekproxy.wire.codec import Json, Lazy, get, ids, is_string, mentions, text_of
+from seekproxy.wire.codec import Json, Lazy, get, ids, is_string, mentions, text_of, unopened
 from seekproxy.wire.messages.shapes import RELAY_ID_PREFIX, is_web
 from seekproxy.wire.reply import SIGNATURE
 from seekproxy.wire.request import Request
@@ -65,6 +65,8 @@ class MessagesRequest(Request):
         return changed
 
     def drop_web_items(self, *, only_ours: bool) -> bool:
+        if not self.may_hold(RELAY_ID_PREFIX if only_ours else "server_tool_use"):
+            return False
         changed = False
         for message, blocks in self._replies(_OUR_WEB_CALL if only_ours else _ANY_WEB_CALL):
             kept = [b for b in blocks if not is_web(b) or (only_ours and not _is_from_relay(b))]
@@ -77,7 +79,7 @@ class MessagesRequest(Request):
             message
             for message in self.history
             if get(message, "role") == "assistant"
-            and not mentions(message, "content", _THINKING)
+            and not _has_thinking(message)
             and any(self.calls_in([message]))
         ]
         for message in lacking:
@@ -107,10 +109,13 @@ class MessagesRequest(Request):
             if has_blocks and mentions(message, "content", mentioning):
                 yield message, get(message, "content")
 
-    def _replies_with_ids(self) -> Iterator[tuple[int, int, list[str]]]:
-        for index, message in enumerate(self.history):
-            if get(message, "role") == "assistant" and (found := ids(message, "content")):
-                yield index, index + 1, found
+    def _call_ids(self) -> list[tuple[int, str]]:
+        return [
+            (index, call_id)
+            for index, message in enumerate(self.history)
+            if get(message, "role") == "assistant"
+            for call_id in ids(message, "content")
+        ]
 
     def _answer_in(self, reply: list[Lazy]) -> str:
         return text_of(get(reply[0], "content"))
@@ -125,6 +130,12 @@ class MessagesRequest(Request):
     def _output_format(self) -> Lazy | None:
         form: Lazy | None = self.setting("output_config.format") or self.body.get("output_format")
         return form
+
+
+def _has_thinking(message: Lazy) -> bool:
+    if isinstance(blocks := unopened(message, "content"), list):
+        return any(get(block, "type") in ("thinking", "redacted_thinking") for block in blocks)
+    return mentions(message, "content", _THINKING)
 
 
 def _of_type(blocks: list[Lazy], kind: str) -> list[Lazy]:

@@ -1,13 +1,13 @@
 """A Responses request."""
 
 from collections.abc import Collection, Iterator
-from itertools import groupby, takewhile
+from itertools import takewhile
 
 from seekproxy.wire.aliases import Aliases
 from seekproxy.wire.codec import Json, Lazy, copy, get, is_string, text_of
 from seekproxy.wire.request import Request
 from seekproxy.wire.responses import history, tools
-from seekproxy.wire.responses.items import CALLS, OUTPUTS
+from seekproxy.wire.responses.items import CALLS, OUTPUTS, RELAY_ID_PREFIX
 from seekproxy.wire.turns import Recall
 
 _KNOWN_ITEMS = {"message", "reasoning", "web_search_call", *CALLS, *OUTPUTS}
@@ -65,6 +65,7 @@ class ResponsesRequest(Request):
             )
         ]
         renamed = bool(aliases.originals)
+        flatten = flatten and (self.may_hold("namespace") or self.may_hold("custom_tool_call"))
         for item in self.history if flatten or renamed else ():
             if "namespace" in item or get(item, "type") in tools.CUSTOM_ITEMS:
                 if flatten:
@@ -81,7 +82,8 @@ class ResponsesRequest(Request):
         return self._set_history(history.repair_markers(self.history, drop=strip or drop_blocks))
 
     def repair_searches(self) -> bool:
-        return self._set_history(history.repair_searches(self.history))
+        has_any = self.may_hold("web_search_call")
+        return has_any and self._set_history(history.repair_searches(self.history))
 
     def _set_history(self, items: list[Lazy] | None) -> bool:
         if items is not None:
@@ -89,6 +91,8 @@ class ResponsesRequest(Request):
         return items is not None
 
     def drop_web_items(self, *, only_ours: bool) -> bool:
+        if not self.may_hold(RELAY_ID_PREFIX if only_ours else "web_search_call"):
+            return False
         kept = [
             item
             for item in self.history
@@ -124,13 +128,21 @@ class ResponsesRequest(Request):
     def calls_in(self, entries: list[Lazy]) -> Iterator[Lazy]:
         return (item for item in entries if get(item, "type") in CALLS)
 
-    def _replies_with_ids(self) -> Iterator[tuple[int, int, list[str]]]:
-        end = 0
-        for is_reply, run in groupby(self.history, history.is_from_model):
-            items = list(run)
-            start, end = end, end + len(items)
-            if is_reply and (ids := list(filter(None, map(_id_of_call, items)))):
-                yield start, end, ids
+    def _call_ids(self) -> list[tuple[int, str]]:
+        return [
+            (index, call_id)
+            for index, item in enumerate(self.history)
+            if ("call_id" in item and "output" not in item) or "action" in item
+            if (call_id := get(item, "call_id") or get(item, "id"))
+        ]
+
+    def _reply_around(self, index: int) -> tuple[int, int]:
+        items, start, end = self.history, index, index + 1
+        while start and history.is_from_model(items[start - 1]):
+            start -= 1
+        while end < len(items) and history.is_from_model(items[end]):
+            end += 1
+        return start, end
 
     def _answer_in(self, reply: list[Lazy]) -> str:
         return "".join(text_of(get(item, "content")) for item in reply if "role" in item)
@@ -143,8 +155,3 @@ class ResponsesRequest(Request):
     def _output_format(self) -> Lazy | None:
         form: Lazy | None = self.setting("text.format")
         return form
-
-
-def _id_of_call(item: Lazy) -> str | None:
-    call_id: str | None = get(item, "id" if "action" in item else "call_id")
-    return call_id
