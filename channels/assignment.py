@@ -39,7 +39,8 @@ class Assignment:
             and (key := ChannelForm.spelling_of(last))
             and key not in DefaultsForm.known_keys()
         ):
-            raise ValueError(f"say whose {key} it is, as in SOURCE.{key}")
+            hint = "; for the pages that a search finds, the key is sources" * (key == "source")
+            raise ValueError(f"say whose {key} it is, as in SOURCE.{key}{hint}")
         for section, form in _SECTIONS.items():
             if prefix in ("", section) and (key := form.spelling_of(last)):
                 return cls(section, None, key, _value(form, key, text))

@@ -68,7 +68,7 @@ class ConfigFile:
         return ["no such file; using the built-in channels"] if self._named else []
 
     def _broken(self, cause: str) -> list[str]:
-        doubts = {EVERY_SOURCE: f"{self.path} does not parse ({cause})"}
+        doubts = {EVERY_SOURCE: f"{self.path} cannot be used ({cause})"}
         # What cannot be read may well say that searches are not to be saved.
         save_searches = self.table.save_searches and self._ever_good
         self.table = replace(self.table, doubts=doubts, save_searches=save_searches)

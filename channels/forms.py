@@ -151,7 +151,7 @@ def _form_of(section: type, *, without: tuple[str, ...] = (), **types: object) -
 def _check_engine(form: Form) -> Form:
     engine = EngineChoice(**form.given())
     if engine.name == "searxng" and not engine.base_url:
-        raise ValueError("is searxng, which needs a baseUrl")
+        raise ValueError('is searxng, which needs a baseUrl: {"name": "searxng", "baseUrl": "URL"}')
     if engine.name == FREE and (engine.base_url or engine.api_key_env):
         raise ValueError(f"is {FREE}, which takes no baseUrl or apiKeyEnv")
     return form

@@ -36,7 +36,9 @@ class Reading:
         file = fill(FileForm, document)
         self._name_unknown_keys(file, "the file")
         if file.channels is None and file.has_unknown_key(_NO_REMARK):
-            raise ValueError(f'"channels" is missing; {self.warnings[0]}')
+            raise ValueError(
+                f'{self.warnings[0]}, which may be a misspelt "channels" or "defaults"'
+            )
         relay = self._relay(file.relay)
         defaults = self._defaults(file.defaults)
         self.entries: list[Channel | None]

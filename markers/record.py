@@ -86,6 +86,12 @@ class Record(Struct):
         """The way in which the model was offered search. `calls` tells whether it searched."""
         return next((attempt for attempt in self.attempts if attempt.outcome == "used"), None)
 
+    @property
+    def failed_in_every_way(self) -> bool:
+        """Then the plain request failed too, so search was not what upstream refused."""
+        was_refused = any(attempt.outcome == "refused" for attempt in self.attempts)
+        return was_refused and not self.used and (self.status or 0) >= 400
+
     def to_builtins(self) -> dict[str, Any]:
         """mitmproxy cannot save a flow whose metadata holds other objects."""
         builtins: dict[str, Any] = msgspec.to_builtins(self)

@@ -15,6 +15,7 @@ from channels.ways import ENDPOINTS, Format, Way
 from markers.lines import one_line
 from seekproxy.cli.entries import as_entry
 
+_SHOWN_ELSEWHERE = ("source", "baseUrl", "modelIds")
 _HEADINGS = ("model", "format", "requests", "first way", "trust")
 
 
@@ -42,6 +43,7 @@ def _channel(channel: Channel, table: Table, port: int) -> dict[str, Any]:
     engines_named = bool(table.relay and table.relay.engines)
     return {
         **as_entry(channel, with_defaults=True),
+        "changed": {k: v for k, v in as_entry(channel).items() if k not in _SHOWN_ELSEWHERE},
         "baseUrls": list(map(str, channel.base_urls)),
         "localUrls": local,
         "localUrlForAnthropicSdks": for_anthropic,
@@ -90,15 +92,18 @@ def print_tables(description: dict[str, Any]) -> None:
         _print_values("upstream", channel["baseUrls"])
         doubt = f"off: {channel['localUrlsOffBecause']}"
         _print_values("base URL", channel["localUrls"] or [doubt])
-        if for_anthropic := channel["localUrlForAnthropicSdks"]:
+        for_anthropic = channel["localUrlForAnthropicSdks"]
+        if for_anthropic and for_anthropic not in channel["localUrls"]:
             _print_values("", [f"{for_anthropic} (for Anthropic's SDKs and Claude Code)"])
+        _print_values("settings", [f"{k}: {json.dumps(v)}" for k, v in channel["changed"].items()])
         _print_grid([_HEADINGS, *(row for model in channel["models"] for row in _rows(model))])
     relay = description["relay"] or {"off": "its settings are wrong"}
     is_pinned = any(channel["search"] == "relay" for channel in description["channels"])
     if is_pinned or "off" in relay or relay["engines"]:
         click.secho("relay", bold=True)
         for key, value in relay.items():
-            if value:
+            is_unused = key == "baseUrl" and relay["engines"] and "deepseek" not in relay["engines"]
+            if value and not is_unused:
                 click.echo(f"  {key}: {value if isinstance(value, str) else json.dumps(value)}")
     if description["leftOut"]:
         click.echo(f"Built-in sources left out: {', '.join(description['leftOut'])}")

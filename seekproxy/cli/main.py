@@ -1,5 +1,6 @@
 """The `seekproxy` command, and the commands that start no proxy for a tool."""
 
+import shutil
 import sys
 
 import click
@@ -16,6 +17,13 @@ def _print_addon(context: click.Context, _: click.Parameter, wanted: bool) -> No
 
 
 class _Commands(click.Group):
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in self.commands and shutil.which(args[0]):
+            ctx.fail(f"No such command {args[0]!r}. Did you mean `seekproxy run -- {args[0]}`?")
+        return super().resolve_command(ctx, args)
+
     def invoke(self, ctx: click.Context) -> object:
         try:
             return super().invoke(ctx)

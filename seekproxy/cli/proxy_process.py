@@ -86,6 +86,9 @@ class ProxyProcess:
         setup = mitm.Setup.behind(outer, "127.0.0.1", 0, config, settings, web=web)
         ready = self._ask(dataclasses.asdict(setup))
         if not ready:
+            # Its pipe closes before its last words are in the log.
+            with suppress(subprocess.TimeoutExpired):
+                self._process.wait(_STOP_SECONDS)
             last_lines = self.log.read_text("utf-8", "replace").splitlines()[-8:]
             words = "\n".join(map(one_line, last_lines))
             raise click.ClickException(f"the proxy did not start. From {self.log}:\n{words}")

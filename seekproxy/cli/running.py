@@ -79,7 +79,7 @@ def proxies() -> Iterator[RunningProxy]:
 def describe_all() -> Iterator[str]:
     found = list(proxies())
     if not found:
-        yield "No proxy of `seekproxy run` is running."
+        yield "No proxy of `seekproxy run` is running. Those of `serve` are not listed."
     for proxy in found:
         yield f"{proxy.url} (pid {proxy.pid}){', whose `run` has ended' * proxy.lingers()}"
         yield f"  used by: {proxy.users() or 'no process that can be seen'}"

@@ -19,6 +19,8 @@ def summary(tally: Tally | None, table: Table) -> Iterator[str]:
         yield from _troubles(tally)
     else:
         yield "no request came through on a channel, so nothing was searched"
+    if not tally.offered and any(reason.startswith("the model ") for reason in tally.skips):
+        yield "choose a model that gets search; `seekproxy channels` lists them"
     if tally.distrusted_for:
         hosts = ", ".join(tally.distrusted_for)
         yield f"a client rejected our certificate for {hosts}; it may have CA settings of its own"
@@ -28,7 +30,7 @@ def summary(tally: Tally | None, table: Table) -> Iterator[str]:
         else:
             yield "the tool made no request, ignores HTTPS_PROXY, or uses a background process"
         hosts = ", ".join(dict.fromkeys(host for _, host, _ in table.origins)) or "no host"
-        yield f"channels are on: {hosts} (see `seekproxy channels`)"
+        yield f"channels are on: {hosts} (`seekproxy config add --help` shows how to add one)"
     yield from _sources_to_add(tally, table)
     if _an_engine_would_help(tally, table):
         yield (
@@ -60,7 +62,7 @@ def _totals(tally: Tally) -> Iterator[str]:
 
 
 def _troubles(tally: Tally) -> Iterator[str]:
-    yield from _listed(tally.doubtful_ways, "offered search in a doubtful way:")
+    yield from _listed(tally.doubtful_ways, "offered search in a way that may not work:")
     yield from _listed(tally.refusals, "refused:")
     yield from _listed(tally.skips, "skipped:")
     yield from _listed(tally.errors, "failed:")

@@ -1,9 +1,11 @@
 """`http://127.0.0.1:PORT/<source>/...`, for clients that take a base URL but no certificate."""
 
+import re
 from urllib.parse import unquote
 
 from mitmproxy import http
 
+from channels.builtin import SOURCES
 from channels.table import TargetInDoubt
 from channels.urls import BaseUrl
 from seekproxy.proxy import answers, web_pages
@@ -45,7 +47,7 @@ class BaseUrls:
         try:
             target = table.target(unquote(source).lower())
         except TargetInDoubt as doubt:
-            reason = f"nothing was sent on, as the target is in doubt: {doubt}"
+            reason = f"the request was not sent, as its target is in doubt. Fix this first: {doubt}"
             answers.refuse(flow, self._tally, 503, reason)
             return
         if target:
@@ -53,6 +55,8 @@ class BaseUrls:
         else:
             sources = ", ".join(f"/{name}" for name in table.sources)
             reason = f"a base URL starts with the name of a source: {sources}"
+            if source.lower() in SOURCES:
+                reason += f". `seekproxy config add {source.lower()}` turns that one on"
             answers.refuse(flow, self._tally, 404, reason)
 
 
@@ -60,8 +64,7 @@ def _reroute(flow: http.HTTPFlow, target: BaseUrl, rest: str) -> None:
     request = flow.request
     request.scheme, request.host, request.port = target.origin
     request.host_header = target.authority
-    rest = f"/{rest.lstrip('/')}"
+    path, mark, query = f"{target.path}/{rest.lstrip('/')}".partition("?")
     # Anthropic's SDKs add /v1 themselves, and so do many people.
-    base = target.path.removesuffix("/v1") if rest.startswith("/v1/") else target.path
-    request.path = base + rest
+    request.path = re.sub(r"(/v1)+/", "/v1/", path) + mark + query
     request.headers.pop("proxy-authorization", None)

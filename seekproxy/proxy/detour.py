@@ -68,7 +68,7 @@ class Detour:
         flow.response = self._response()
         flow.response.stream = True
         self._announce()
-        if self.record.on_channel:
+        if self.record.used or self.record.skipped:
             header = report.note(self.record).encode("ascii", "backslashreplace").decode()
             flow.response.headers[HEADER] = header
 

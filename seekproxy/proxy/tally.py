@@ -41,10 +41,12 @@ class Tally:
         """Count an exchange that has ended."""
         self.latest = record.to_builtins()
         self.requests += 1
-        if record.skipped:
-            self.count(self.skips, record.skipped)
         if failure := record.error or _bare_status(record):
             self.count(self.errors, failure)
+        if record.failed_in_every_way:
+            return
+        if record.skipped:
+            self.count(self.skips, record.skipped)
         for attempt in record.attempts:
             self._add_attempt(attempt, record.source)
         for call in record.calls:

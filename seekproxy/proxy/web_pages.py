@@ -31,7 +31,7 @@ def objection(flow: http.HTTPFlow) -> str | None:
         )
     if origin is None or origin == f"http://{host}" or _is_local_app(origin):
         return None
-    return f"the Origin {one_line(origin)} is no app on this machine. To let it in, {_WITH_TOKEN}"
+    return f"the Origin {one_line(origin)} is not a local app's. To let it in, {_WITH_TOKEN}"
 
 
 def _is_local_app(origin: str) -> bool:

@@ -81,6 +81,8 @@ def entry_for(record: Record) -> Entry | None:
 
 def _error(record: Record) -> str | None:
     """The failure of a request that we left alone is no matter for this history."""
+    if record.failed_in_every_way:
+        return f"status {record.status}"
     if not record.used and not record.calls:
         refused = [attempt for attempt in record.attempts if attempt.outcome == "refused"]
         ways = ", ".join(f"{attempt.way} (status {attempt.status})" for attempt in refused)

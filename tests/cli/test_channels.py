@@ -31,3 +31,7 @@ def test_a_users_table_shows_as_plain_text(seekproxy, tmp_path):
     for part in ("[bold]", "relay", "maxCalls: 8", "left out: deepseek, opencode", "c.json"):
         assert part in shown
     assert "\x1b" not in shown
+
+
+def test_a_tool_named_without_run_gets_a_hint(seekproxy):
+    assert "`seekproxy run -- sh`" in seekproxy("sh").stderr

@@ -43,7 +43,7 @@ def test_every_kind_of_trouble_is_named_with_its_cause():
         record(attempts=[], on_channel=False, skipped="gpt-6 is on no channel", status=402),
     ) == [
         "3 requests (2 offered search, 0 searched), 0 searches",
-        "1 offered search in a doubtful way: web_search on deepseek is patchy",
+        "1 offered search in a way that may not work: web_search on deepseek is patchy",
         "1 refused: deepseek_web_search on deepseek: unknown tool",
         "1 skipped: gpt-6 is on no channel",
         "1 failed: upstream hung up",
@@ -80,10 +80,17 @@ def test_an_engine_is_advised_only_where_it_would_help(records, table, advised):
 def test_a_known_source_that_is_off_is_named_with_the_command():
     hosts = "dashscope.aliyuncs.com", "w.cn-beijing.maas.aliyuncs.com", "opencode.ai", "a.example"
     lines = summary(Tally(other_hosts=dict.fromkeys(hosts, 1)), Table())
-    (advice,) = [line for line in lines if "config add" in line]
+    (advice,) = [line for line in lines if "turns it on" in line]
     assert "`seekproxy config add alibaba`" in advice
 
 
 def test_the_latest_record_reaches_the_launcher_whole():
     latest = record(search(), billed=Tokens(1, 2, 3))
     assert Record.from_builtins(tally_of(record(), latest).latest) == latest
+
+
+def test_a_wrong_key_is_one_failure_and_no_refusal_of_search():
+    wrong_key = Record("deepseek", "chat", status=401, error="upstream answered 401: bad key")
+    wrong_key.attempts = [Attempt("web_search", "refused", reason="bad key", status=401)]
+    wrong_key.skipped = "upstream refused search: bad key"
+    assert list(summary(tally_of(wrong_key), Table()))[1:] == [f"1 failed: {wrong_key.error}"]

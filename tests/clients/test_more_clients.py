@@ -68,7 +68,7 @@ def test_claude_code_searches_through_the_proxy_in_its_settings(client, user, up
     roots = {"NODE_EXTRA_CA_CERTS": user.pop("SSL_CERT_FILE")}
     write(tmp_path / ".claude/settings.json", json.dumps({"env": proxies | roots}))
     # The host is known to the simulator alone, so nothing could reach it in another way.
-    channel = {"source": "deepseek", "baseUrl": "https://gateway.example"}
+    channel = {"source": "deepseek", "baseUrl": "https://gateway.example", "search": "web_search"}
     write(tmp_path / ".config/seekproxy/config.json", json.dumps({"channels": [channel]}))
     variables = CLAUDE | {"ANTHROPIC_BASE_URL": "https://gateway.example/anthropic"}
     done = client("claude", "-p", "q", **variables)

@@ -124,3 +124,12 @@ def test_a_target_in_doubt_gets_nothing(proxy, direct, upstream, channels):
 def test_an_unknown_source_is_told_the_known_ones(direct):
     response = direct.get("/v1/models")
     assert response.status_code == 404 and "/opencode-go" in response.text
+
+
+def test_a_doubled_v1_counts_once_anywhere_in_the_path(direct, upstream):
+    direct.get("/deepseek/anthropic/v1/v1/models?next=/v1/v1/")
+    assert upstream.requests[0].target == "/anthropic/v1/models?next=/v1/v1/"
+
+
+def test_a_known_source_that_is_off_names_the_command(direct):
+    assert "seekproxy config add openrouter" in direct.get("/openrouter/models").text

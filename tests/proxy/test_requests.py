@@ -207,7 +207,8 @@ def test_all_else_passes_untouched_and_streams(http, upstream, url, model):
         assert next(pieces) == b"first"
         gate.set()
         assert b"".join(pieces) == b"last"
-    assert "X-Seekproxy" not in response.headers
+    note = response.headers.get("X-Seekproxy")
+    assert note.endswith("on no channel") if "https" in url and "count" not in url else not note
     assert upstream.requests[0].json == body("chat", model)
 
 

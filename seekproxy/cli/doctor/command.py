@@ -65,10 +65,12 @@ def examine(
     _advise(examination, file.path, write=write)
     if examination.an_engine_may_help and table.relay and not table.relay.engines:
         console.print(
-            "\nWhere no way of the provider's searches, an engine can. Try `seekproxy doctor "
+            "\nA search engine can search where the provider did not. Try `seekproxy doctor "
             "--engine free`, which sends the queries to Tavily, Parallel or Exa, and keep it with "
             "`seekproxy config set relay.engines free`."
         )
+    if not examination.has_asked and examination.passed:
+        console.print("\nOnly the engines were checked, and no provider.")
     if examination.passed or examination.failed:
         console.print(f"\n{examination.passed} passed, {examination.failed} failed.")
     else:

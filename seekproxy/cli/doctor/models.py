@@ -33,7 +33,7 @@ class Examination:
         self.an_engine_may_help = False
         self._prober = prober
         self._table = table
-        self._warned = False
+        self.has_asked = False
         self._key_works_on: set[Channel] = set()
 
     def check_channel(self, channel: Channel, wanted_model: str | None) -> None:
@@ -118,9 +118,9 @@ class Examination:
         return all(finding.verdict is Verdict.SEARCHED for finding in findings)
 
     def _ask(self, channel: Channel, shape: Shape, model: str, key: str, indent: int) -> Finding:
-        if not self._warned:
-            self._warned = True
-            console.print("Each check spends some thousands of tokens, and any fee of its way.")
+        if not self.has_asked:
+            self.has_asked = True
+            console.print("Each check spends a few thousand tokens, plus any search fee.")
         subject = f"{channel.source} {model} {shape}"
         with console.status(Text(one_line(subject))):
             for tries in range(1, _TRIES_BEFORE_IDLE + 1):  # noqa: B007

@@ -149,7 +149,7 @@ def _judge(record: Record, body: str) -> tuple[Verdict, str]:
             return Verdict.SEARCHED, Action(call.kind, call.terms).line()
     if record.calls:
         return Verdict.FAILED, "; ".join(record.notes) or f"the search failed: {call.failure}"
-    return Verdict.IDLE, "the answer came with a 200, but without a search"
+    return Verdict.IDLE, "the model answered without searching"
 
 
 def _of_status(status: int | None, body: str) -> Verdict:
