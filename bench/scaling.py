@@ -18,9 +18,9 @@ from channels.ways import ENDPOINTS
 from markers.record import Record
 from markers.recorder import Recorder
 from seekproxy.upstream.exchange import Exchange
+from seekproxy.upstream.experience import Knowledge
 from seekproxy.upstream.http import Outgoing, Reply
 from seekproxy.upstream.intake import Intake, Surroundings
-from seekproxy.upstream.ladder import Knowledge
 from tests.sdks import FLASH
 
 # Nothing connects to it: `_Exchanges._send` answers every request.

@@ -20,8 +20,8 @@ from seekproxy.proxy.network import Outside
 from seekproxy.proxy.settings import Settings
 from seekproxy.proxy.tally import Tally
 from seekproxy.upstream.exchange import Exchange
+from seekproxy.upstream.experience import Knowledge
 from seekproxy.upstream.intake import HEADER, Intake, Surroundings
-from seekproxy.upstream.ladder import Knowledge
 from seekproxy.upstream.loopback import Loopback
 from seekproxy.wire.limits import MAX_REQUEST
 

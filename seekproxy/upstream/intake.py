@@ -8,8 +8,9 @@ from functools import partial
 from channels.table import Endpoint, Table
 from markers.recorder import Recorder
 from seekproxy.relay.research import Caller, Research
+from seekproxy.upstream.experience import Knowledge
 from seekproxy.upstream.http import Outgoing, Send, fetch, header, without
-from seekproxy.upstream.ladder import ChannelRequest, Knowledge, Ladder, Unavailable
+from seekproxy.upstream.ladder import ChannelRequest, Ladder, Unavailable
 from seekproxy.upstream.own_search import Limits
 from seekproxy.upstream.patch import repair
 from seekproxy.upstream.plan import Offer, Plan, Skip
@@ -75,9 +76,7 @@ class Intake:
 
     def worked(self, plan: Plan, late_refusal: str | None, turns: dict[str, Turn]) -> None:
         if self._ladder:
-            self._ladder.worked(plan, late_refusal)
-            if isinstance(plan, Offer):
-                self._ladder.remember(plan, turns)
+            self._ladder.worked(plan, late_refusal, turns)
 
     def _plans_on(self, endpoint: Endpoint) -> Iterator[Plan]:
         request, record = self.request, self._recorder.record

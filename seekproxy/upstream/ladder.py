@@ -1,19 +1,16 @@
 """The plans for one request, in the order in which they are tried. The plain request is last."""
 
-import hashlib
-from collections.abc import Callable, Hashable, Iterator, Mapping
-from dataclasses import dataclass, field
-from functools import partial
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 
 from channels.route import Route, trust
 from channels.ways import Way
 from markers.record import Attempt, Fate
 from markers.recorder import Recorder
 from seekproxy.relay import functions
-from seekproxy.relay.research import Cooldowns, Research
+from seekproxy.relay.research import Research
 from seekproxy.upstream import fit, own_search
-from seekproxy.upstream.lessons import Lessons
-from seekproxy.upstream.memory import Memory
+from seekproxy.upstream.experience import Experience, Knowledge
 from seekproxy.upstream.patch import Patch, repair, shows_markers
 from seekproxy.upstream.plan import Bridged, Native, Offer, Plan, Relayed, Skip
 from seekproxy.wire.bridge.request import Uncarried
@@ -22,7 +19,7 @@ from seekproxy.wire.errors import describe_fault
 from seekproxy.wire.messages.request import MessagesRequest
 from seekproxy.wire.reply import Presentation
 from seekproxy.wire.request import Request
-from seekproxy.wire.turns import Turn, conversation_of
+from seekproxy.wire.turns import Turn
 
 _OWN_TOOL = "the client declares a search tool of its own"
 _NO_WAY = "this model has no search of its own here; name an engine, such as --engine free"
@@ -30,15 +27,6 @@ _NO_WAY = "this model has no search of its own here; name an engine, such as --e
 
 class Unavailable(Exception):
     """The relay lacks something that only the user can give it."""
-
-
-@dataclass
-class Knowledge:
-    """What outlives a request."""
-
-    memory: Memory = field(default_factory=Memory)
-    lessons: Lessons = field(default_factory=Lessons)
-    cooldowns: Cooldowns = field(default_factory=Cooldowns)
 
 
 @dataclass(frozen=True)
@@ -59,13 +47,10 @@ class Ladder:
     def __init__(self, asked: ChannelRequest, knowledge: Knowledge, recorder: Recorder) -> None:
         self._asked = asked
         self._route = asked.route
-        self._memory, self._lessons = knowledge.memory, knowledge.lessons
+        self._experience = Experience(knowledge, recorder.keys, asked.url, asked.route.model)
         self._recorder = recorder
         self._attempts = recorder.record.attempts
-        self._scope = dumps([recorder.keys, asked.url])
-        self._shape: Hashable = None
-        self._conversation: Hashable = None
-        self._refused: list[tuple[Way, list[str], Attempt]] = []
+        self._beside_functions = False
 
     def plans(self, request: Request, read_afresh: Callable[[], Request]) -> Iterator[Plan]:
         """Each is made only once the one before it has been refused."""
@@ -76,64 +61,30 @@ class Ladder:
             if self._is_its_own(request, way):
                 yield self._skip(request, _OWN_TOOL)
                 return
-            attempt = partial(self._attempt, way, bool(request.functions))
             if reason := fit.misfit(request, way):
-                attempt("unfit", reason)
-                continue
-            if reason := self._lessons.paused(self._case(way)):
-                attempt("paused", reason)
-                continue
-            # What we put back may be what is refused, so the way gets a second try without it.
-            for remembering in (True, False):
-                try:
-                    offer = self._offer(request, way, remembering=remembering)
-                    attempt("used", has_fee=isinstance(offer, Relayed) and offer.research.has_fee)
-                    restored = offer.restored
-                    yield offer
-                except Uncarried as what:
-                    restored = []
-                    attempt("unfit", f"the {way.format.title()} API cannot carry {what}")
-                except Unavailable as what:
-                    restored = []
-                    attempt("unavailable", str(what))
-                except MALFORMED as fault:
-                    restored = []
-                    attempt("unfit", f"the request could not be read: {describe_fault(fault)}")
-                request = read_afresh()
-                if not restored:
-                    break
+                self._note(way, "unfit", reason)
+            elif reason := self._experience.why_paused(way):
+                self._note(way, "paused", reason)
+            else:
+                # What we put back may be what is refused, so the way gets a second try without it.
+                for remembering in (True, False):
+                    if offer := self._try_to_offer(request, way, remembering=remembering):
+                        yield offer
+                    request = read_afresh()
+                    if not (offer and offer.restored):
+                        break
         yield self._skip(request, *self._why_none_served())
 
     def refused(self, offer: Offer, status: int, reason: str) -> None:
         attempt = self._attempts[-1]
         attempt.outcome, attempt.status = "refused", status
         attempt.reason = self._recorder.clean(reason)
-        self._refused.append((offer.way, offer.restored, attempt))
+        self._experience.refused(offer, attempt)
 
-    def worked(self, plan: Plan, late_refusal: str | None = None) -> None:
-        """Only now is it clear that the refusals were our doing, and not the request's."""
-        if self._recorder.record.error:
-            return
-        way = plan.way if isinstance(plan, Offer) else None
-        for refused_way, restored, attempt in self._refused:
-            # One server error may be chance, and must not cost a conversation its results.
-            if refused_way is way and attempt.status != 500:
-                for key in restored:
-                    self._memory.forget(self._memory_scope(refused_way), key)
-            elif not restored:
-                self._lessons.refused(self._case(refused_way), attempt.reason)
-        if way and late_refusal:
-            self._lessons.refused(self._case(way), self._recorder.clean(late_refusal))
-        elif way:
-            self._lessons.accepted(self._case(way))
-            if not any(attempt.status == 500 for _, _, attempt in self._refused):
-                self._lessons.keep_to(self._conversation, way.id)
-
-    def remember(self, offer: Offer, turns: Mapping[str, Turn]) -> None:
-        for key, turn in turns.items():
-            # A stored reply can be continued by any model, in any way.
-            scope = self._hashed() if turn.stored_as else self._memory_scope(offer.way)
-            self._memory.keep(scope, key, turn)
+    def worked(self, plan: Plan, late_refusal: str | None, turns: Mapping[str, Turn]) -> None:
+        if not self._recorder.record.error:
+            way = plan.way if isinstance(plan, Offer) else None
+            self._experience.worked(way, late_refusal and self._recorder.clean(late_refusal), turns)
 
     def _reason_to_leave_alone(self, request: Request) -> str | None:
         if self._asked.opt_out:
@@ -155,20 +106,12 @@ class Ladder:
         )
 
     def _ways(self, request: Request) -> list[Way]:
-        beside_functions = bool(request.functions)
+        beside_functions = self._beside_functions = bool(request.functions)
         ways = self._route.ladder(
             beside_functions=beside_functions, engines_named=self._asked.engines_named
         )
-        settings = tuple(sorted(key for key in request.body if request.sets(key)))
-        kinds = frozenset(map(own_search.kind_of, request.tools))
-        self._shape = settings, kinds, request.thinks
-        opening = conversation_of(request.history)
-        self._conversation = (
-            self._hashed(self._route.model, opening, *(way.id for way in ways)),
-            beside_functions,
-        )
         # Another way would rewrite the history, and so lose the provider's cache of it.
-        current = self._lessons.way_of(self._conversation) if request.has_replies else None
+        current = self._experience.recognise(request, ways)
         if any(own_search.declares(request, way) for way in ways) and (
             beside_functions or own_search.forces_search(request)
         ):
@@ -179,6 +122,22 @@ class Ladder:
             ways, key=lambda way: (trust(way, beside_functions) != "reliable", way.id != current)
         )
 
+    def _try_to_offer(
+        self, request: Request, way: Way, *, remembering: bool
+    ) -> Native | Bridged | Relayed | None:
+        try:
+            offer = self._offer(request, way, remembering=remembering)
+        except Uncarried as what:
+            self._note(way, "unfit", f"the {way.format.title()} API cannot carry {what}")
+        except Unavailable as what:
+            self._note(way, "unavailable", str(what))
+        except MALFORMED as fault:
+            self._note(way, "unfit", f"the request could not be read: {describe_fault(fault)}")
+        else:
+            self._note(way, "used", has_fee=isinstance(offer, Relayed) and offer.research.has_fee)
+            return offer
+        return None
+
     def _offer(
         self, request: Request, way: Way, *, remembering: bool
     ) -> Native | Bridged | Relayed:
@@ -187,13 +146,13 @@ class Ladder:
         if way.is_relay:
             research, max_calls = self._asked.start_research(own_search.limits(request))
             query = request.bare_query() if isinstance(request, MessagesRequest) else None
-        self._follow_stored_reply(request)
+        request.follow_stored_reply(self._experience.recall_stored)
         patch = Patch(request, route, way, self._asked.url)
         patch.clear()
         position = patch.position()
         patch.rename()
-        recall = partial(self._memory.recall, self._memory_scope(way))
-        restored = patch.restore(recall if remembering and position and self._memory else None)
+        recall = self._experience.recall_for(way) if remembering and position else None
+        restored = patch.restore(recall)
         request = patch.request
         reads_pages = bool(research and research.reads_pages)
         patch.declare(functions.declarations(request, reads_pages=reads_pages))
@@ -210,7 +169,7 @@ class Ladder:
         record, route = self._recorder.record, self._route
         record.skipped, record.ignored = self._recorder.clean(reason), []
         repaired = repair(request, route) | request.drop_web_items(only_ours=True)
-        repaired |= self._follow_stored_reply(request)
+        repaired |= request.follow_stored_reply(self._experience.recall_stored)
         self._recorder.changed(["Repaired the markers in the history."] * repaired)
         show = None
         if notice or own_search.declares_any(request):
@@ -221,9 +180,6 @@ class Ladder:
                 thinking_key=route.quirks.thinking_key,
             )
         return Skip(dumps(request.body) if repaired else None, show)
-
-    def _follow_stored_reply(self, request: Request) -> bool:
-        return request.follow_stored_reply(partial(self._memory.recall, self._hashed()))
 
     def _why_none_served(self) -> tuple[str, str | None]:
         """A reason for the record, and one for the thinking chain if search was due."""
@@ -238,32 +194,13 @@ class Ladder:
                     return attempt.reason, attempt.reason
         if self._attempts:
             return self._attempts[0].reason, None
-        pin = self._route.channel.search
-        return (
-            f"{pin}, to which the channel is pinned, is not on this format" if pin else _NO_WAY,
-            None,
-        )
+        if pin := self._route.channel.search:
+            return f"{pin}, to which the channel is pinned, is not on this format", None
+        return _NO_WAY, None
 
-    def _attempt(
-        self,
-        way: Way,
-        beside_functions: bool,
-        outcome: Fate,
-        reason: str = "",
-        *,
-        has_fee: bool = False,
-    ) -> None:
+    def _note(self, way: Way, outcome: Fate, reason: str = "", *, has_fee: bool = False) -> None:
         bridged_to = way.format.title() if way.format != self._route.format else None
-        trusted, reason = trust(way, beside_functions), self._recorder.clean(reason)
+        trusted, reason = trust(way, self._beside_functions), self._recorder.clean(reason)
         self._attempts.append(
             Attempt(way.name, outcome, trusted, bridged_to, way.has_fee or has_fee, reason)
         )
-
-    def _case(self, way: Way) -> Hashable:
-        return self._hashed(self._route.model, way.id), self._shape
-
-    def _memory_scope(self, way: Way) -> bytes:
-        return self._hashed(self._route.model, way.id)
-
-    def _hashed(self, *more: str) -> bytes:
-        return hashlib.sha256(self._scope + dumps(more)).digest()

@@ -11,9 +11,9 @@ from channels.table import Table
 from channels.urls import BaseUrl
 from markers.record import Record
 from markers.recorder import Recorder
+from seekproxy.upstream.experience import Knowledge
 from seekproxy.upstream.http import Outgoing
 from seekproxy.upstream.intake import Intake, Surroundings
-from seekproxy.upstream.ladder import Knowledge
 from seekproxy.upstream.plan import Native, Offer
 from seekproxy.wire import sse
 from seekproxy.wire.aliases import Aliases, Tool
