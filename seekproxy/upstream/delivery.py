@@ -13,13 +13,13 @@ from seekproxy.upstream.http import Headers, Reply, without
 from seekproxy.upstream.plan import Bridged, Offer, Plan, Relayed
 from seekproxy.upstream.refusal import error_words, refusal_in
 from seekproxy.wire.chat.reply import ChatReply
-from seekproxy.wire.codec import Json, dumps, get
+from seekproxy.wire.codec import MALFORMED, Json, dumps, get
 from seekproxy.wire.errors import describe_fault
 from seekproxy.wire.formats import BRIDGES, FORMATS
 from seekproxy.wire.messages.rounds import MessagesRounds
 from seekproxy.wire.reader import Handling, Reader
 from seekproxy.wire.reply import Presentation
-from seekproxy.wire.stage import Stage, Transcript
+from seekproxy.wire.stage import UNREADABLE, Stage, Transcript
 from seekproxy.wire.turns import Turn, digest, turn_key
 
 _HEARTBEAT_SECONDS = 0.5
@@ -90,7 +90,11 @@ class Delivery:
         try:
             reader = await self._read(reply)
             if self._relay and not reader.gave_up:
-                await self._relay.converse(self)
+                try:
+                    await self._relay.converse(self)
+                except MALFORMED as fault:
+                    self._on_fault(fault)
+                    self._stage.fail(UNREADABLE)
             await self._finish()
         finally:
             if self._relay:
@@ -141,7 +145,7 @@ class Delivery:
                         f"upstream answered {reply.status}: {await error_words(reply)}"
                     )
                 elif (await self._read(reply)).gave_up:
-                    self._stage.fail("upstream's reply cannot be read")
+                    self._stage.fail(UNREADABLE)
             finally:
                 reply.close()
         except Unreachable as failure:
@@ -168,7 +172,7 @@ class Delivery:
         return reader
 
     async def _finish(self) -> None:
-        self._writer.finish()
+        self._writer.finish(self._on_fault)
         await self._flush(is_last=True)
 
     async def _flush(self, *, is_last: bool = False) -> None:
@@ -182,7 +186,11 @@ class Delivery:
             self._begin(self._headers)
         if self.on_ending and (is_last or (self._rewriter.ended and writer.streams)):
             on_ending, self.on_ending = self.on_ending, None
-            on_ending()
+            try:
+                on_ending()
+            except MALFORMED as fault:
+                # A reply that is too odd to be remembered is still the client's answer.
+                self._on_fault(fault)
             self._client.has_its_ending()
         if data:
             await self._client.write(data)

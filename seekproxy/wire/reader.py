@@ -7,7 +7,7 @@ from seekproxy.wire import sse
 from seekproxy.wire.codec import loads
 from seekproxy.wire.errors import any_format_error
 from seekproxy.wire.limits import MAX_FRAME, TooLarge, Unreadable
-from seekproxy.wire.stage import Fold, Stage
+from seekproxy.wire.stage import UNREADABLE, Fold, Stage
 from seekproxy.wire.writer import Writer
 
 Handling = Literal["patched", "relayed", "bridged"]
@@ -112,7 +112,7 @@ class Reader:
             events = list(self._fold.unfold(loads(body)))
             if len(events) == 1 and not events[0].get("error"):
                 raise Unreadable("upstream's JSON is neither a reply nor an error")
-            self._writer.came_whole(body, len(events))
+            self._writer.came_whole(body, len(events), is_of_use=self._handling == "patched")
             for event in events:
                 self._stage.event(event, b"")
             if events[-1].get("choices"):
@@ -140,4 +140,4 @@ class Reader:
 
 
 def _why_not(fault: Exception) -> str:
-    return str(fault) if isinstance(fault, Unreadable) else "upstream's reply cannot be read"
+    return str(fault) if isinstance(fault, Unreadable) else UNREADABLE

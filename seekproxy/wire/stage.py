@@ -16,6 +16,7 @@ Frame = bytes | None
 """None for an event that was made or changed. Empty for an unchanged part of a whole reply."""
 
 CUT_SHORT = "upstream ended the reply before it was complete"
+UNREADABLE = "upstream's reply cannot be read"
 
 
 class Stage(ABC):

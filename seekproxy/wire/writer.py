@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 from seekproxy.wire import sse
 from seekproxy.wire.codec import Json, dumps
-from seekproxy.wire.stage import Fold, Frame
+from seekproxy.wire.errors import any_format_error
+from seekproxy.wire.stage import UNREADABLE, Fold, Frame
 
 
 class Writer:
@@ -18,6 +19,7 @@ class Writer:
         self._changed = False
         self._events = 0
         self._original: tuple[bytes, int] | None = None
+        self._last_resort: bytes | None = None
         self._bypassed = False
 
     def send(self, event: Json, frame: Frame = None) -> None:
@@ -39,22 +41,30 @@ class Writer:
     def keep_alive(self, white_space: bytes) -> None:
         self._out.append(white_space)
 
-    def came_whole(self, body: bytes, events: int) -> None:
-        """If just these events arrive, and unchanged, the client gets these bytes."""
+    def came_whole(self, body: bytes, events: int, *, is_of_use: bool) -> None:
+        """If just these events arrive, and unchanged, the client gets these bytes.
+
+        If they are of use to the client, it also gets them where the events cannot be folded.
+        """
         self._original = body, events
+        self._last_resort = body if is_of_use else None
 
     def bypass(self, piece: bytes) -> None:
         """A piece of a whole reply that goes on unread, in the place of all events."""
         self._bypassed = True
         self._out.append(piece)
 
-    def finish(self) -> None:
+    def finish(self, on_fault: Callable[[Exception], None]) -> None:
         if self.streams or self._bypassed:
             return
         if self._original and not self._changed and self._events == self._original[1]:
             self._out.append(self._original[0])
-        else:
+            return
+        try:
             self._out.append(dumps(self._fold.reply()))
+        except Exception as fault:
+            on_fault(fault)
+            self._out.append(self._last_resort or dumps(any_format_error(UNREADABLE)))
 
     def take(self) -> bytes:
         taken = b"".join(self._out)

@@ -143,3 +143,18 @@ def test_a_way_without_citations_lists_what_was_found(proxy, talk, upstream, for
 def test_json_that_is_no_reply_passes_as_it_is(post, upstream, form):
     upstream.play(odd := Raw.json({"success": False, "msg": "quota"}))
     assert post(form, body(form)).content == odd.pieces[0]
+
+
+def test_a_reply_that_cannot_be_remembered_still_arrives_whole(proxy, talk, upstream):
+    def odd_steps(frames):
+        return [
+            f.replace(b'"reasoning_content":"Hm.","calls"', b'"reasoning_content":[1],"calls"')
+            for f in frames
+        ]
+
+    proxy.configure({"source": "deepseek", "search": "deepseek_web_search"})
+    upstream.honours = lambda form, body: "deepseek_web_search"
+    upstream.play(Reply(Think("Hm."), search("q"), Call("f"), edit=odd_steps))
+    seen = talk("chat", tools=[function("chat", "f")]).ask()
+    assert seen.message.choices[0].finish_reason == "tool_calls"
+    eventually(lambda: "could not be rewritten" in proxy.log)

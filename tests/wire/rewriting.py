@@ -42,7 +42,7 @@ def rewrite(route, pieces, *, whole=False, show=None, **limit):
     for piece in pieces:
         reader.feed(piece)
     reader.finish()
-    writer.finish()
+    writer.finish(notes.faults.append)
     return writer.take(), notes
 
 
