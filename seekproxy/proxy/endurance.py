@@ -3,6 +3,7 @@
 import errno
 import logging
 import os
+import signal
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -26,6 +27,10 @@ class Endurance:
 
     def running(self) -> None:
         logging.getLogger().addHandler(self._watch)
+        # asyncio hears of a signal through a pipe, and loses it if a burst of log lines has filled
+        # that. A plain handler always runs. Only the main thread may set one.
+        with suppress(ValueError):
+            signal.signal(signal.SIGTERM, lambda *_: ctx.master.shutdown())
         # mitmproxy unloads a script for good if its file is missing for a moment, as it is in a
         # reinstall, and would then decrypt every host. Ours has nothing in it to reload.
         for script in ctx.master.addons.get("scriptloader").addons:

@@ -210,3 +210,22 @@ def test_a_mix_of_options_that_would_leak_a_password_ends_the_start(tmp_path, up
     command = [BIN / "mitmdump", "-s", ROOT / "addon.py", *modes, "--upstream-auth", "a:b"]
     done = subprocess.run(command, env=clean_environment(tmp_path), capture_output=True, timeout=40)
     assert done.returncode == 1 and b"would send the proxy's password" in done.stdout
+
+
+BURST_THEN_SIGNAL = """
+import asyncio, signal
+
+def client_connected(client):
+    # Each log line wakes the loop like this, so a burst of them fills its pipe.
+    for _ in range(10_000):
+        asyncio.get_running_loop().call_soon_threadsafe(int)
+    signal.raise_signal(signal.SIGTERM)
+"""
+
+
+@linux_only
+def test_a_stop_signal_is_not_lost_in_a_burst(start_proxy, tmp_path):
+    (tmp_path / "burst.py").write_text(BURST_THEN_SIGNAL)
+    proxy = start_proxy("-s", tmp_path / "burst.py")
+    with socket.create_connection(("127.0.0.1", proxy.port)):
+        assert proxy.process.wait(10) == 0
