@@ -5,6 +5,7 @@ which is answered once the addon is running. When the input ends, be it because 
 killed, the proxy stops as soon as no process is left that has inherited its address.
 """
 
+import asyncio
 import dataclasses
 import json
 import logging
@@ -66,10 +67,7 @@ class _Supervised:
     def _obey(self, order: str, **details: Any) -> None:
         match order:
             case "tally":
-                tally = ctx.master.addons.get("seekproxy").tally
-                ctx.master.event_loop.call_soon_threadsafe(
-                    lambda: self._answer(dataclasses.asdict(tally))
-                )
+                asyncio.run_coroutine_threadsafe(self._tell_tally(), ctx.master.event_loop)
             case "lend":
                 self._entry = RunningProxy(os.getpid(), web_url=mitm.web_url(), **details)
                 self._entry.announce()
@@ -83,6 +81,9 @@ class _Supervised:
                     self.done()
                     self._entry = None
                 self._answer(sorted(endurance.troubles))
+
+    async def _tell_tally(self) -> None:
+        self._answer(dataclasses.asdict(await ctx.master.addons.get("seekproxy").settled_tally()))
 
     def _linger(self) -> None:
         while self._entry:

@@ -1,5 +1,6 @@
 """The hooks that hand the requests for a channel's host to the sender."""
 
+import asyncio
 import gc
 import sys
 
@@ -24,6 +25,8 @@ from seekproxy.upstream.experience import Knowledge
 from seekproxy.upstream.intake import HEADER, Intake, Surroundings
 from seekproxy.upstream.loopback import Loopback
 from seekproxy.wire.limits import MAX_REQUEST
+
+_SETTLING_SECONDS, _SETTLING_POLLS = 1, 200
 
 
 class Search:
@@ -59,6 +62,14 @@ class Search:
             ctx.master.addons.remove(self._last)
         if self._loopback:
             self._loopback.close()
+
+    async def settled_tally(self) -> Tally:
+        """A client can have its whole reply a moment before the exchange ends and is counted."""
+        for _ in range(_SETTLING_POLLS):
+            if not self._detours:
+                break
+            await asyncio.sleep(_SETTLING_SECONDS / _SETTLING_POLLS)
+        return self.tally
 
     def take(self, flow: http.HTTPFlow) -> None:
         if flow.metadata.pop(report.METADATA_KEY, None):
