@@ -13,7 +13,7 @@ from typing import Protocol
 
 from markers.citations import source_line
 from markers.lines import Action, notice_line
-from markers.record import Page
+from markers.record import SEARCH_KINDS, Page
 from markers.recorder import Recorder
 
 _SOURCES_PER_SEARCH = 3
@@ -69,7 +69,7 @@ class Phases:
         action = self._actions[call_id]
         if failure and self._shows_actions:
             self._show(action.failure_line(failure))
-        if action.kind in ("search", "image_search"):
+        if action.kind in SEARCH_KINDS:
             new = {page.url: page for page in pages if page.url not in self.found}
             for page in list(new.values())[:_SOURCES_PER_SEARCH]:
                 self.found[page.url] = page

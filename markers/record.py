@@ -11,6 +11,8 @@ import msgspec
 from msgspec import Struct, field
 
 Kind = Literal["search", "open_page", "find_in_page", "image_search"]
+SEARCH_KINDS: tuple[Kind, ...] = ("search", "image_search")
+"""The others read a page."""
 Trust = Literal["reliable", "patchy", "unverified"]
 Fate = Literal["unfit", "unavailable", "paused", "refused", "used"]
 
@@ -87,10 +89,14 @@ class Record(Struct):
         return next((attempt for attempt in self.attempts if attempt.outcome == "used"), None)
 
     @property
+    def has_error_status(self) -> bool:
+        return (self.status or 0) >= 400
+
+    @property
     def failed_in_every_way(self) -> bool:
         """Then the plain request failed too, so search was not what upstream refused."""
         was_refused = any(attempt.outcome == "refused" for attempt in self.attempts)
-        return was_refused and not self.used and (self.status or 0) >= 400
+        return was_refused and not self.used and self.has_error_status
 
     def to_builtins(self) -> dict[str, Any]:
         """mitmproxy cannot save a flow whose metadata holds other objects."""

@@ -1,6 +1,6 @@
 """A record, in the few words that a header, a log line and a flow's comment have room for."""
 
-from markers.record import Attempt, Record
+from markers.record import SEARCH_KINDS, Attempt, Record
 
 METADATA_KEY = "seekproxy"
 """Where a flow's record lies in its metadata."""
@@ -27,7 +27,7 @@ def note(record: Record) -> str:
 
 
 def comment(record: Record) -> str:
-    searches = sum(call.kind in ("search", "image_search") for call in record.calls)
+    searches = sum(call.kind in SEARCH_KINDS for call in record.calls)
     counts = (searches, "search", "searches"), (len(record.calls) - searches, "page", "pages")
     done = ", ".join(f"{n} {one if n == 1 else many}" for n, one, many in counts if n)
     if used := record.used:

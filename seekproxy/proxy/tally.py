@@ -6,7 +6,7 @@ It goes from the proxy to the launcher as JSON, so it holds plain values only.
 from dataclasses import dataclass, field
 from typing import Any
 
-from markers.record import Attempt, Record
+from markers.record import SEARCH_KINDS, Attempt, Record
 
 _MAX_KINDS = 50
 
@@ -52,7 +52,7 @@ class Tally:
         for call in record.calls:
             if call.failure:
                 self.count(self.failed_calls, call.failure)
-            elif call.kind in ("search", "image_search"):
+            elif call.kind in SEARCH_KINDS:
                 self.searches += 1
             else:
                 self.pages += 1
@@ -87,5 +87,6 @@ class Tally:
 
 
 def _bare_status(record: Record) -> str | None:
-    failed = record.status is not None and record.status >= 400
-    return f"{record.source} answered with status {record.status}" if failed else None
+    if record.has_error_status:
+        return f"{record.source} answered with status {record.status}"
+    return None

@@ -87,8 +87,7 @@ def _error(record: Record) -> str | None:
         refused = [attempt for attempt in record.attempts if attempt.outcome == "refused"]
         ways = ", ".join(f"{attempt.way} (status {attempt.status})" for attempt in refused)
         return f"refused: {ways}" if ways else None
-    failed = record.status is not None and record.status >= 400
-    if record.status in _ABOUT_THE_REQUEST or (failed and not record.error):
+    if record.status in _ABOUT_THE_REQUEST or (record.has_error_status and not record.error):
         return f"status {record.status}"
     return record.error
 
