@@ -24,7 +24,7 @@ class Recorder:
 
     def clean(self, words: str, limit: int = 600) -> str:
         """Others' words, made fit to be shown."""
-        return one_line(scrub(words.encode(errors="replace"), self.keys).decode(), limit)
+        return one_line(scrub(words, self.keys), limit)
 
     def call_started(self, call_id: object, action: Action) -> None:
         action = Action(action.kind, tuple(map(self.clean, action.terms)))

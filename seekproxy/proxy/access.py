@@ -14,6 +14,7 @@ from mitmproxy import connection, ctx, http
 from mitmproxy.proxy.server_hooks import ServerConnectionHookData
 
 from channels.urls import is_loopback
+from markers.redaction import REDACTED
 from seekproxy.proxy import answers, log
 from seekproxy.proxy.listener import Listener
 from seekproxy.proxy.tally import Tally
@@ -24,7 +25,6 @@ SHOWED_TOKEN = "seekproxy_showed_token"
 
 _TOKEN = re.compile(r"[A-Za-z0-9._~-]{8,}")
 _FIRST_SEGMENT = re.compile(r"/*([^/?]*)(.*)")
-_REDACTED = "[redacted]"
 _HOW = (
     "Use http://seekproxy:TOKEN@HOST:PORT as the proxy, or http://HOST:PORT/TOKEN/<source> as "
     "the base URL"
@@ -98,7 +98,7 @@ class Access:
             flow.metadata[SHOWED_TOKEN] = True
         elif self._needs_token(client):
             # What stands there may be the token but for one slip.
-            request.path = request.path and f"/{_REDACTED}{first_segment(request.path)[1]}"
+            request.path = request.path and f"/{REDACTED}{first_segment(request.path)[1]}"
             reason = f"a client at {client.peername[0]} gave no token, or a wrong one. {_HOW}"
             self._refuse(flow, 401 if self._listener.is_addressed(flow) else 407, reason)
 
@@ -126,7 +126,7 @@ class Access:
 
     def _redact_elsewhere(self, request: http.Request) -> bool:
         before = request.data.path, request.headers.fields
-        token, redacted = self._token.encode(), _REDACTED.encode()
+        token, redacted = self._token.encode(), REDACTED.encode()
         request.data.path = request.data.path.replace(token, redacted)
         request.headers.fields = tuple((n, v.replace(token, redacted)) for n, v in before[1])
         return before != (request.data.path, request.headers.fields)

@@ -22,6 +22,7 @@ _SECRET_NAME = re.compile(rb"authorization|cookie|api[-_]?key|[-_]token$|secret"
 _SECRET_PARAMETER = re.compile(rb"(?<=[?&])([\w-]*(?:key|token|secret)=)([^&]+)", re.IGNORECASE)
 _SCHEME = re.compile(rb"(?:bearer|basic) +", re.IGNORECASE)
 _KEY_HEADERS = (b"authorization", b"x-api-key", b"api-key")
+_PLACEHOLDER = REDACTED.encode()
 
 _Field = tuple[bytes, bytes]
 
@@ -54,7 +55,7 @@ def _hide(hidden: dict[_Field, bytes], name: bytes, value: bytes) -> bytes:
     """The placeholder. Each value gets its own, so that an edit can be reverted."""
     if (name, value) in hidden:
         return value
-    shown = value.removesuffix(_bare(value)) + REDACTED
+    shown = value.removesuffix(_bare(value)) + _PLACEHOLDER
     while hidden.setdefault((name, shown), value) != value:
         shown += b"'"
     return shown
@@ -134,7 +135,7 @@ class Keys:
             return
         # An edit in mitmweb leaves plain headers, which would send the placeholders.
         request.headers = SealedHeaders(request.headers.fields, hidden.headers)
-        if flow.is_replay and any(REDACTED in value for _, value in real_fields(request.headers)):
+        if flow.is_replay and any(_PLACEHOLDER in v for _, v in real_fields(request.headers)):
             log.warning("a replayed flow no longer has its key: type it in the place of [redacted]")
         request.data.path = _SECRET_PARAMETER.sub(
             lambda found: found[1] + hidden.parameters.get((found[1], found[2]), found[2]),
@@ -162,5 +163,5 @@ class Keys:
         keys += (_bare(v) for n, v in values.items() if _SECRET_NAME.search(n) and n != b"cookie")
         keys += hidden.parameters.values()
         keys += (key for _, key in _SECRET_PARAMETER.findall(request.data.path))
-        unique = dict.fromkeys(key for key in keys if key and not key.startswith(REDACTED))
+        unique = dict.fromkeys(key for key in keys if key and not key.startswith(_PLACEHOLDER))
         return [key.decode("latin-1") for key in unique]

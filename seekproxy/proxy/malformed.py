@@ -5,12 +5,14 @@ import re
 
 from mitmproxy import http
 
+from markers.redaction import REDACTED
+
 _QUOTED_BYTES = re.compile(r"""(?<![\w'"])b(['"]).*\1|(?<=not enough data: )'\w+'""")
 _HEADER_NAME = re.compile(rb"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 
 
 def _unquoted(message: str) -> str:
-    return _QUOTED_BYTES.sub("[redacted]", message)
+    return _QUOTED_BYTES.sub(REDACTED, message)
 
 
 def _clean_record(record: logging.LogRecord) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Generic
 
 from markers.lines import one_line
+from markers.redaction import scrub
 from seekproxy.relay.accounts import Account, Unusable
 from seekproxy.relay.cooldowns import Cooldown, Cooldowns
 from seekproxy.relay.engines import refusals
@@ -47,7 +48,7 @@ class Fallback:
     def __init__(self, fetch: Fetch, cooldowns: Cooldowns, secrets: list[str]) -> None:
         self._fetch = fetch
         self._cooldowns = cooldowns
-        self._secrets = sorted(secrets, key=len, reverse=True)
+        self._secrets = secrets
         self._given_up: dict[Account, str] = {}
 
     def ruled_out(self, account: Account, kind: str) -> str | None:
@@ -152,10 +153,7 @@ class Fallback:
             self._cooldowns.start(
                 account, kind, Cooldown(reason, seconds, refusal.wait is not None)
             )
-        quote = refusal.quote
-        for secret in self._secrets:
-            quote = quote.replace(secret, "[redacted]")
-        quote = one_line(quote, _MAX_QUOTE)
+        quote = one_line(scrub(refusal.quote, self._secrets, shortest=1), _MAX_QUOTE)
         reason = f"{event}: {quote}{hint}" if quote else f"{event}{hint}"
         if cause.lasting:
             self._given_up[account] = reason

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from channels.relay import RelaySettings
 from markers.lines import one_line
 from markers.record import Page
+from markers.redaction import scrub
 from seekproxy.relay import excerpts
 from seekproxy.relay.accounts import Account, Caller, Unusable, accounts
 from seekproxy.relay.cooldowns import Cooldowns
@@ -184,11 +185,8 @@ class Research:
 
     def _scrubbed(self, document: Document) -> Document:
         """The text goes on to the model's provider, who must not learn an engine's key from it."""
-        parts = [document.url, document.title, document.text, document.date]
-        for secret in self.secrets:
-            if len(secret) >= _SHORTEST_REAL_KEY:
-                parts = [part.replace(secret, "redacted") for part in parts]
-        return Document(*parts)
+        parts = document.url, document.title, document.text, document.date
+        return Document(*(scrub(part, self.secrets, _SHORTEST_REAL_KEY) for part in parts))
 
     def _finished(
         self, outcome: Outcome, account: Account, is_paid: bool, notes: list[str]

@@ -128,6 +128,13 @@ def test_a_key_is_never_quoted(web, reply):
     assert "redact" in outcome and ENGINE_KEY[:8] not in outcome
 
 
+def test_a_page_keeps_no_part_of_a_key_that_holds_another(web, monkeypatch):
+    monkeypatch.setenv("LONGER_KEY", longer := f"{ENGINE_KEY}-private-part")
+    web.replies["deepseek"] = Raw.json({"results": [result("https://a.example", "A", longer)]})
+    outcome = web.search(keyed("deepseek"), named("tavily", None, "LONGER_KEY"))
+    assert "redacted" in outcome.text and "private-part" not in repr(outcome)
+
+
 @pytest.mark.parametrize("engine", [name for name in FAILURES if "no_page" in FAILURES[name]])
 def test_a_missing_page_is_not_the_engines_fault(web, engine):
     web.replies[engine] = FAILURES[engine]["no_page"]
