@@ -11,9 +11,10 @@ from channels.channel import Channel
 from channels.relay import RelaySettings
 from channels.route import Route
 from channels.urls import BaseUrl, Origin
-from channels.ways import ENDPOINTS, Format
+from channels.ways import ENDPOINTS, SIDE_PATHS, Format
 
 EVERY_SOURCE = "*"
+_FORMAT_AT = {ending: format for format, ending in ENDPOINTS.items()} | {**SIDE_PATHS}
 
 
 class TargetInDoubt(Exception):
@@ -26,6 +27,7 @@ class Endpoint:
 
     format: Format
     channels: tuple[Channel, ...]
+    may_search: bool
 
     def route(self, model_id: str) -> Route | None:
         return _first_route(self, model_id)
@@ -72,9 +74,9 @@ class Table:
         path = target.partition("?")[0].rstrip("/")
         bases = self._bases_at(scheme, host, port)
         channels = tuple(channel for base, channel in bases if path.startswith(base))
-        for format, ending in ENDPOINTS.items():
+        for ending, format in _FORMAT_AT.items():
             if channels and path.endswith(ending):
-                return Endpoint(format, channels)
+                return Endpoint(format, channels, may_search=ending not in SIDE_PATHS)
         return None
 
     def target(self, source: str) -> BaseUrl | None:

@@ -27,6 +27,12 @@ ENDPOINTS: Mapping[Format, str] = {
     "responses": "/responses",
     "messages": "/messages",
 }
+SIDE_PATHS: Mapping[str, Format] = {
+    "/responses/compact": "responses",
+    "/responses/input_tokens": "responses",
+    "/messages/count_tokens": "messages",
+}
+"""These take a conversation, markers and all, but ask for no reply that could search."""
 
 
 @dataclass(frozen=True)

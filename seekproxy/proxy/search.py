@@ -79,12 +79,12 @@ class Search:
         endpoint = table.endpoint(request.scheme, request.host, request.port, request.path)
         record = _new_record(request, endpoint)
         if request.headers.get("upgrade", "").lower() == "websocket":
-            if endpoint and endpoint.format == "responses":
+            if endpoint and endpoint.may_search and endpoint.format == "responses":
                 # On this status, Codex falls back to HTTP at once.
                 flow.response = answers.error(426, "search needs HTTP; this path has no WebSocket")
                 flow.comment = "seekproxy: WebSocket declined, so that the client uses HTTP"
         elif table.has_origin(request.scheme, request.host, request.port) and not request.stream:
-            self._hand_over(flow, record, table, endpoint if record.on_channel else None)
+            self._hand_over(flow, record, table, endpoint if request.method == "POST" else None)
         elif record.on_channel or record.skipped:
             record.skipped = record.skipped or _why_streamed()
             log.info(f"{report.subject(record)}: {report.note(record)}")
@@ -164,7 +164,7 @@ class _AfterAllOthers:
 
 def _new_record(request: http.Request, endpoint: Endpoint | None) -> Record:
     """What is no call to a model gets a record that says nothing, and is not reported."""
-    if endpoint and request.method == "POST":
+    if endpoint and endpoint.may_search and request.method == "POST":
         return Record(endpoint.channels[0].source, endpoint.format)
     path = request.path.partition("?")[0]
     record = Record(one_line(request.host), "", on_channel=False)

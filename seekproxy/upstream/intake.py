@@ -91,11 +91,12 @@ class Intake:
             self.request = replace(request, headers=headers, body=content)
         route = endpoint.route(body["model"])
         record.model, self.streams = self._recorder.clean(body["model"]), body.get("stream") is True
-        if not route:
+        if not route and endpoint.may_search:
             record.on_channel, record.skipped = False, f"the model {record.model} is on no channel"
-            # The conversation may have begun with a model of ours.
-            foreign = in_its_format(body, content)
-            repaired = repair(foreign, None) | foreign.drop_web_items(only_ours=True)
+        if not (route and endpoint.may_search):
+            # Earlier replies in the conversation may have come through us all the same.
+            plain = in_its_format(body, content)
+            repaired = repair(plain, route) | plain.drop_web_items(only_ours=True)
             yield Skip(dumps(body) if repaired else None)
             return
         record.source = route.channel.source

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from seekproxy.upstream.lessons import PAUSE_SECONDS, STRIKES, Lessons
-from tests.sdks import FLASH, FORMATS, PRO, Conversation, body, function
+from tests.sdks import FLASH, FORMATS, PATHS, PRO, Conversation, body, function
 from tests.simulator import Call, Gate, Raw, Reply, Say, Think, search
 
 GATEWAY = "https://gateway.example/v1"
@@ -185,6 +185,26 @@ def test_our_blocks_never_go_to_a_host_that_may_check_them(talk, upstream, gatew
     conversation.model = model
     conversation.ask()
     assert statuses(upstream) == [200, 200] and b"MINE" in upstream.requests[1].body
+
+
+@pytest.mark.parametrize(
+    ("form", "ending"),
+    [("messages", "/count_tokens"), ("responses", "/input_tokens"), ("responses", "/compact")],
+)
+@pytest.mark.parametrize("model", [PRO, "another-vendors-model"])
+def test_nor_where_a_conversation_is_only_counted_or_compacted(
+    talk, http, upstream, gateway, form, ending, model
+):
+    upstream.refuses = lambda sent: None
+    upstream.play(Reply(Think("MINE"), search("q"), Say("Yes.")), Raw.json({"input_tokens": 7}))
+    conversation = talk(form, model=PRO, base=gateway)
+    assert "[search: q]" in conversation.ask().thinking
+    asked = body(form, f"{model}-nosearch", conversation.history)
+    reply = http.post(gateway + PATHS[form] + ending, json=asked)
+    sent = upstream.requests[1]
+    assert (sent.json["model"], sent.json.keys()) == (model, asked.keys())
+    assert b"MINE" in sent.body and b"[search" not in sent.body
+    assert reply.json() == {"input_tokens": 7} and "X-Seekproxy" not in reply.headers
 
 
 @pytest.mark.parametrize(
