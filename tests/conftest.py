@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import uuid
 from functools import partial
@@ -19,6 +20,9 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+# Started in the background, pytest ignores SIGINT, and so would every process that it interrupts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 SEARCH_KEY = "sk-for-the-search-api-only"
 
