@@ -27,6 +27,10 @@ class Route:
         is_welcome = self.format != "messages" or self.quirks.takes_any_thinking
         return self.demands_thinking and is_welcome
 
+    def bridged_to(self, way: Way) -> str | None:
+        """The name of the way's format, where that is not the client's."""
+        return way.format.title() if way.format != self.format else None
+
     def ladder(self, *, beside_functions: bool, engines_named: bool) -> list[Way]:
         """The ways to try, in order: the reliable ones, the relay, and then the doubtful ones."""
         reliable = [way for way in self.ways if trust(way, beside_functions) == "reliable"]

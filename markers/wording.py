@@ -1,4 +1,4 @@
-"""Figures, as the summary and the history both write them."""
+"""Figures, as a comment, the summary and the history all write them."""
 
 
 def counted(count: int, one: str, many: str | None = None) -> str:

@@ -9,8 +9,8 @@ import click
 import msgspec
 
 from markers.lines import one_line
+from markers.wording import counted, tokens
 from seekproxy.cli.terminal import load_config, say
-from seekproxy.cli.wording import counted, tokens
 from seekproxy.searches.entry import Call, Entry, Link
 from seekproxy.searches.file import HistoryFile, HistoryReader
 

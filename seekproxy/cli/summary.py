@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from channels.builtin import source_at
 from channels.table import Table
-from seekproxy.cli.wording import counted, tokens
+from markers.wording import counted, tokens
 from seekproxy.proxy.tally import Tally
 
 _MOST_LISTED = 5

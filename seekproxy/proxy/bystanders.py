@@ -5,8 +5,10 @@ from mitmproxy.proxy import layer
 from mitmproxy.proxy.layers import HttpLayer, TCPLayer
 
 from seekproxy.proxy.chain import drop_stray_password
+from seekproxy.proxy.defaults import stream_limit
 from seekproxy.proxy.keys import Keys
 from seekproxy.proxy.settings import Settings
+from seekproxy.wire.limits import MAX_REQUEST
 
 _SMALL_BODY = 2**20
 
@@ -59,8 +61,10 @@ class _Uploads:
         if flow.live and not flow.response and _may_be_large(request):
             ours = self._settings.table().has_origin(request.scheme, request.host, request.port)
             request.stream = request.stream or not ours
-        # The head of a streamed request leaves before the `request` hook.
-        if request.stream:
+        # The head of a streamed request leaves before the `request` hook. So does that of a body
+        # of unknown length, if it outgrows a limit that the user set.
+        may_outgrow = "transfer-encoding" in request.headers and stream_limit() < MAX_REQUEST
+        if request.stream or may_outgrow:
             self._keys.unseal(flow)
         drop_stray_password(flow)
 

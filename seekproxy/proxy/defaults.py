@@ -5,6 +5,7 @@ import os
 from mitmproxy import connection, ctx, exceptions
 from mitmproxy.proxy.mode_specs import ProxyMode
 from mitmproxy.proxy.server_hooks import ServerConnectionHookData
+from mitmproxy.utils import human
 
 from channels.urls import is_loopback
 from seekproxy.proxy import log
@@ -24,6 +25,11 @@ def _on_loopback(spec: str) -> str:
         return spec
     head = spec if mode.custom_listen_port is None else spec.rpartition("@")[0]
     return f"{head}@127.0.0.1:{mode.listen_port(ctx.options.listen_port)}"
+
+
+def stream_limit() -> int:
+    """The size from which mitmproxy sends a request on before we have seen its body."""
+    return human.parse_size(ctx.options.stream_large_bodies) or MAX_REQUEST
 
 
 class SafeDefaults:

@@ -1,6 +1,7 @@
 """A record, in the few words that a header, a log line and a flow's comment have room for."""
 
 from markers.record import SEARCH_KINDS, Attempt, Record
+from markers.wording import counted
 
 METADATA_KEY = "seekproxy"
 """Where a flow's record lies in its metadata."""
@@ -29,7 +30,7 @@ def note(record: Record) -> str:
 def comment(record: Record) -> str:
     searches = sum(call.kind in SEARCH_KINDS for call in record.calls)
     counts = (searches, "search", "searches"), (len(record.calls) - searches, "page", "pages")
-    done = ", ".join(f"{n} {one if n == 1 else many}" for n, one, many in counts if n)
+    done = ", ".join(counted(count, one, many) for count, one, many in counts if count)
     if used := record.used:
         words = f"{done} with {used.way}" if done else f"{used.way} offered, no search"
     else:

@@ -14,6 +14,7 @@ from markers.lines import one_line
 from markers.record import Record
 from seekproxy.proxy import answers, log, report
 from seekproxy.proxy.access import is_trusted
+from seekproxy.proxy.defaults import stream_limit
 from seekproxy.proxy.detour import MARK, Detour, outgoing
 from seekproxy.proxy.history import History
 from seekproxy.proxy.keys import Keys
@@ -24,7 +25,6 @@ from seekproxy.upstream.exchange import Exchange
 from seekproxy.upstream.experience import Knowledge
 from seekproxy.upstream.intake import HEADER, Intake, Surroundings
 from seekproxy.upstream.loopback import Loopback
-from seekproxy.wire.limits import MAX_REQUEST
 
 _SETTLING_SECONDS, _SETTLING_POLLS = 1, 200
 
@@ -144,12 +144,6 @@ class _AfterAllOthers:
         if self._is_ours(data.context.server.address):
             data.establish_server_tls_first = False
 
-    def requestheaders(self, flow: http.HTTPFlow) -> None:
-        # A body of unknown length leaves before `request` if it outgrows a limit that the user set.
-        may_leave = "transfer-encoding" in flow.request.headers and _stream_limit() < MAX_REQUEST
-        if flow.request.stream or may_leave:
-            self._keys.unseal(flow)
-
     async def request(self, flow: http.HTTPFlow) -> None:
         if flow.intercepted:
             await ctx.master.addons.trigger_event(hooks.UpdateHook([flow]))
@@ -173,11 +167,7 @@ def _new_record(request: http.Request, endpoint: Endpoint | None) -> Record:
     return record
 
 
-def _stream_limit() -> int:
-    return human.parse_size(ctx.options.stream_large_bodies) or MAX_REQUEST
-
-
 def _why_streamed() -> str:
-    limit = human.pretty_size(_stream_limit())
+    limit = human.pretty_size(stream_limit())
     cause = f"it is larger than stream_large_bodies ({limit}), so it had already left"
     return f"the request could not be read: {cause}"

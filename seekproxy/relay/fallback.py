@@ -24,7 +24,7 @@ _MAX_QUOTE = 200
 
 
 @dataclass(frozen=True)
-class Offer(Generic[Question, Answer]):
+class EngineCall(Generic[Question, Answer]):
     """The call as one engine would get it."""
 
     account: Account
@@ -34,7 +34,7 @@ class Offer(Generic[Question, Answer]):
 
 @dataclass
 class Result(Generic[Question, Answer]):
-    answered: tuple[Offer[Question, Answer], Answer] | None = None
+    answered: tuple[EngineCall[Question, Answer], Answer] | None = None
     notes: list[str] = field(default_factory=list)
     """The engines that were passed over, and why."""
     code: str = "unavailable"
@@ -59,38 +59,38 @@ class Fallback:
         return cooldown.reason if cooldown and cooldown.binding else None
 
     async def ask(
-        self, kind: str, offers: Sequence[Offer[Question, Answer] | Unusable]
+        self, kind: str, calls: Sequence[EngineCall[Question, Answer] | Unusable]
     ) -> Result[Question, Answer]:
         result: Result[Question, Answer] = Result()
         last_resorts = []
-        for place, offer in enumerate(offers, 1):
-            if isinstance(offer, Unusable):
-                result.notes.append(offer.reason)
-            elif reason := self.ruled_out(offer.account, kind):
+        for place, call in enumerate(calls, 1):
+            if isinstance(call, Unusable):
+                result.notes.append(call.reason)
+            elif reason := self.ruled_out(call.account, kind):
                 result.notes.append(reason)
-            elif cooldown := self._cooldowns.get(offer.account, kind):
+            elif cooldown := self._cooldowns.get(call.account, kind):
                 result.notes.append(cooldown.reason)
-                last_resorts.append((offer, cooldown.reason))
+                last_resorts.append((call, cooldown.reason))
             else:
-                is_last = not any(self._is_ready(other, kind) for other in offers[place:])
-                if await self._try(kind, offer, is_last, result):
+                is_last = not any(self._is_ready(other, kind) for other in calls[place:])
+                if await self._try(kind, call, is_last, result):
                     return result
-        for place, (offer, note) in enumerate(last_resorts, 1):
-            if not self.ruled_out(offer.account, kind):
+        for place, (call, note) in enumerate(last_resorts, 1):
+            if not self.ruled_out(call.account, kind):
                 result.notes.remove(note)
-                if await self._try(kind, offer, place == len(last_resorts), result):
+                if await self._try(kind, call, place == len(last_resorts), result):
                     break
         return result
 
-    def _is_ready(self, offer: Offer[Question, Answer] | Unusable, kind: str) -> bool:
-        return isinstance(offer, Offer) and not (
-            self.ruled_out(offer.account, kind) or self._cooldowns.get(offer.account, kind)
+    def _is_ready(self, call: EngineCall[Question, Answer] | Unusable, kind: str) -> bool:
+        return isinstance(call, EngineCall) and not (
+            self.ruled_out(call.account, kind) or self._cooldowns.get(call.account, kind)
         )
 
     async def _try(
         self,
         kind: str,
-        offer: Offer[Question, Answer],
+        call: EngineCall[Question, Answer],
         is_last: bool,
         result: Result[Question, Answer],
     ) -> bool:
@@ -98,38 +98,38 @@ class Fallback:
             async with asyncio.timeout(
                 SECONDS_FOR_THE_LAST if is_last else SECONDS_BEFORE_THE_NEXT
             ):
-                answer = await self._send_and_retry(offer, RETRY_PAUSES if is_last else ())
+                answer = await self._send_and_retry(call, RETRY_PAUSES if is_last else ())
         except TimeoutError:
             refusal = Refusal(BROKEN if kind == SEARCH else SLOW_PAGE, "did not answer in time")
         except Refusal as raised:
             refusal = raised
         else:
-            self._cooldowns.recovered(offer.account, kind)
-            result.answered = offer, answer
+            self._cooldowns.recovered(call.account, kind)
+            result.answered = call, answer
             return True
-        reason = self._remember(offer.account, kind, refusal)
+        reason = self._remember(call.account, kind, refusal)
         result.notes.append(reason)
         if not result.complaint and refusal.cause.code != "unavailable":
             result.code, result.complaint = refusal.cause.code, reason
         return False
 
     async def _send_and_retry(
-        self, offer: Offer[Question, Answer], pauses: Sequence[float]
+        self, call: EngineCall[Question, Answer], pauses: Sequence[float]
     ) -> Answer:
         for pause in pauses:
             try:
-                return await self._send(offer)
+                return await self._send(call)
             except Refusal as refusal:
                 wait = refusal.wait or 0
                 if not refusal.cause.retry or wait > max(pauses):
                     raise
             await asyncio.sleep(max(pause, wait))
-        return await self._send(offer)
+        return await self._send(call)
 
-    async def _send(self, offer: Offer[Question, Answer]) -> Answer:
-        api, endpoint = offer.api, offer.account.endpoint
+    async def _send(self, call: EngineCall[Question, Answer]) -> Answer:
+        api, endpoint = call.api, call.account.endpoint
         try:
-            reply = await self._fetch(api.request(endpoint, offer.question))
+            reply = await self._fetch(api.request(endpoint, call.question))
         except Unreachable as failure:
             raise Refusal(BROKEN, "could not be reached", str(failure)) from None
         if reply.status != 200:

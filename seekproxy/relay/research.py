@@ -13,7 +13,7 @@ from seekproxy.relay.accounts import Account, Caller, Unusable, accounts
 from seekproxy.relay.cooldowns import Cooldowns
 from seekproxy.relay.domains import DomainLists, host_of, page_id
 from seekproxy.relay.engines.engine import MAX_QUERY, Answer, Document, Query, Question
-from seekproxy.relay.fallback import PAGES, SEARCH, Fallback, Offer, Result
+from seekproxy.relay.fallback import PAGES, SEARCH, EngineCall, Fallback, Result
 from seekproxy.relay.transport import Fetch
 
 __all__ = ["Caller", "Cooldowns", "Outcome", "Research", "failed"]
@@ -71,15 +71,15 @@ class Research:
             return failed("invalid_arguments", "Give `query`, a string of a few words.")
         if self._domains.allowed == ():
             return failed("url_not_allowed", "The domain lists leave no site to search.")
-        offers = self._search_offers(words)
-        if not self.unavailable and not any(isinstance(offer, Offer) for offer in offers):
+        calls = self._search_calls(words)
+        if not self.unavailable and not any(isinstance(call, EngineCall) for call in calls):
             most = max(e.engine.max_query for e in self._searchers if isinstance(e, Account))
             return failed("invalid_arguments", f"Give a `query` of at most {most} characters.")
-        result = await self._fallback.ask(SEARCH, offers)
+        result = await self._fallback.ask(SEARCH, calls)
         if not result.answered:
             return self._unanswered(result, "No search engine answered.")
-        offer, hits = result.answered
-        account, asked = offer.account, offer.question.text
+        call, hits = result.answered
+        account, asked = call.account, call.question.text
         remarks = [] if asked == words else [f"The query was cut to {len(asked)} characters."]
         outcome = await self._of_hits(hits, words, remarks)
         is_paid = account.has_fee and (bool(hits) or account.engine.charges_for_nothing_found)
@@ -101,20 +101,20 @@ class Research:
         result = fetch.result()
         if not result.answered:
             return self._unanswered(result, "No engine could read the page.")
-        offer, page = result.answered
+        call, page = result.answered
         outcome = await self._of_page(url, page, _words(query)[:MAX_QUERY], start)
         is_first = fetch not in self._accounted
         self._accounted.add(fetch)
         notes = result.notes if is_first else []
-        return self._finished(outcome, offer.account, is_first and offer.account.has_fee, notes)
+        return self._finished(outcome, call.account, is_first and call.account.has_fee, notes)
 
     def close(self) -> None:
         for fetch in self._fetches.values():
             fetch.cancel()
 
-    def _search_offers(self, words: str) -> list[Offer[Query, list[Document]] | Unusable]:
+    def _search_calls(self, words: str) -> list[EngineCall[Query, list[Document]] | Unusable]:
         """The engines that take the whole query come before those that take only its start."""
-        whole: list[Offer[Query, list[Document]] | Unusable] = []
+        whole: list[EngineCall[Query, list[Document]] | Unusable] = []
         cut = []
         for entry in self._searchers:
             if isinstance(entry, Unusable):
@@ -123,7 +123,7 @@ class Research:
                 most = entry.engine.max_query
                 query = Query(words, self._domains.allowed or (), self._domains.blocked)
                 if len(words) <= most:
-                    whole.append(Offer(entry, api, query))
+                    whole.append(EngineCall(entry, api, query))
                     continue
                 whole.append(
                     Unusable(
@@ -131,7 +131,7 @@ class Research:
                     )
                 )
                 if start := _UP_TO_A_WORDS_END.match(words, 0, most):
-                    cut.append(Offer(entry, api, replace(query, text=start[0])))
+                    cut.append(EngineCall(entry, api, replace(query, text=start[0])))
         return [*whole, *cut]
 
     async def _of_hits(self, hits: list[Document], query: str, remarks: list[str]) -> Outcome:
@@ -164,12 +164,12 @@ class Research:
             result = fetch.result()
             fetch = fetch if result.answered or result.complaint else None
         if not fetch:
-            offers = [
-                entry if isinstance(entry, Unusable) else Offer(entry, api, url)
+            calls = [
+                entry if isinstance(entry, Unusable) else EngineCall(entry, api, url)
                 for entry in self._readers
                 if (api := entry.engine.pages)
             ]
-            fetch = asyncio.create_task(self._fallback.ask(PAGES, offers))
+            fetch = asyncio.create_task(self._fallback.ask(PAGES, calls))
             self._fetches[page_id(url)] = fetch
         return fetch
 

@@ -199,7 +199,7 @@ class Ladder:
         return _NO_WAY, None
 
     def _note(self, way: Way, outcome: Fate, reason: str = "", *, has_fee: bool = False) -> None:
-        bridged_to = way.format.title() if way.format != self._route.format else None
+        bridged_to = self._route.bridged_to(way)
         trusted, reason = trust(way, self._beside_functions), self._recorder.clean(reason)
         self._attempts.append(
             Attempt(way.name, outcome, trusted, bridged_to, way.has_fee or has_fee, reason)

@@ -231,11 +231,14 @@ def test_an_edit_takes_effect_at_once_and_a_broken_one_keeps_the_last_good_table
     assert f"{proxy.config}: line 2, column 2" in proxy.log
 
 
-def test_a_request_that_mitmproxy_streamed_away_says_so(start_proxy, upstream, key):
+@pytest.mark.parametrize("is_chunked", [False, True])
+def test_a_request_that_mitmproxy_streamed_away_says_so(start_proxy, upstream, key, is_chunked):
     proxy = start_proxy("--set", "stream_large_bodies=10")
-    with proxy.client(headers={"x-api-key": key}) as http:
-        response = http.post("https://api.deepseek.com/chat/completions", json=body("chat"))
+    url, content = "https://api.deepseek.com/chat/completions", json.dumps(body("chat")).encode()
+    with proxy.client(headers={"x-api-key": key}, params={"key": key}) as http:
+        response = http.post(url, content=iter([content]) if is_chunked else content)
     assert (response.status_code, upstream.requests[0].key) == (200, key)
+    assert upstream.requests[0].target.endswith(f"?key={key}")
     assert "stream_large_bodies" in response.headers["X-Seekproxy"]
 
 

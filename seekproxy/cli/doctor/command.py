@@ -34,8 +34,7 @@ def examine(
     file = ConfigFile(config or mitm.named(settings, "seekproxy_config"))
     file.refresh()
     config_ok = _check_config(file)
-    named = [s.partition("=")[2] for s in settings if s.startswith("seekproxy_engines=")]
-    table = with_engines(file.table, [*engines, *named])
+    table = with_engines(file.table, [*engines, *mitm.all_named(settings, "seekproxy_engines")])
     channels = [c for c in table.channels if not source or c.source == source.lower()]
     if source and not channels:
         known = ", ".join(table.sources)

@@ -7,7 +7,7 @@ from rich.text import Text
 
 from channels.channel import Channel
 from channels.table import Table
-from channels.ways import ENDPOINTS, Pin, Way
+from channels.ways import ENDPOINTS, Pin
 from markers.lines import one_line
 from seekproxy.cli.doctor.output import Status, console, show
 from seekproxy.cli.doctor.probe import Finding, Prober, Shape, Verdict
@@ -107,11 +107,9 @@ class Examination:
         if not route or not route.ways:
             return False
         way = route.ways[0]
-        tried = {way_of(attempt): False for attempt in known.refused}
-        if known.used:
-            tried[way_of(known.used)] = known.verdict is Verdict.SEARCHED
-        if (label := _label(way, shape)) in tried:
-            return tried[label]
+        for attempt in filter(None, (known.used, *known.refused)):
+            if (attempt.way, attempt.bridged_to) == (way.name, route.bridged_to(way)):
+                return attempt is known.used and known.verdict is Verdict.SEARCHED
         # One search may be luck, and nobody should pay for a way on the strength of that.
         samples = range(_SEARCHES_BEFORE_A_FEE if way.has_fee else 1)
         findings = (self._ask(pinned, shape, model, key, indent=2) for _ in samples)
@@ -142,12 +140,6 @@ class Examination:
         for attempt in finding.refused if finding.used else ():
             show("warn", f"{way_of(attempt)} was refused first: {attempt.reason}", indent + 2)
         return finding
-
-
-def _label(way: Way, shape: Shape) -> str:
-    return (
-        way.name if way.format == shape.format else f"{way.name}; bridged to {way.format.title()}"
-    )
 
 
 def _status(channel: Channel, shape: Shape, finding: Finding) -> Status:
