@@ -4,11 +4,13 @@ import asyncio
 import socket
 from collections.abc import AsyncIterator
 from contextlib import suppress
+from dataclasses import replace
 from types import SimpleNamespace
 
 import aiohttp
 from yarl import URL
 
+from channels.urls import BaseUrl
 from seekproxy.relay.transport import Unreachable
 from seekproxy.upstream.http import Network, Outgoing, Reply
 
@@ -96,7 +98,7 @@ async def _send(
     body = request.body
     return await session.request(
         request.method,
-        URL(f"{request.origin}{request.target}", encoded=True),
+        URL(f"{_in_full(request.origin)}{request.target}", encoded=True),
         data=_in_pieces(body) if len(body) > _PIECE else body or None,
         headers=[*request.headers, ("Content-Length", str(len(body)))] if body else request.headers,
         proxy=network.proxy_for(request.origin),
@@ -106,6 +108,14 @@ async def _send(
         allow_redirects=False,
         trace_request_ctx=connection,
     )
+
+
+def _in_full(origin: BaseUrl) -> BaseUrl:
+    """Clients take 127.1 for 127.0.0.1, as the system does, but aiohttp refuses it."""
+    try:
+        return replace(origin, host=socket.inet_ntoa(socket.inet_aton(origin.host)))
+    except OSError:
+        return origin
 
 
 async def _in_pieces(body: bytes) -> AsyncIterator[memoryview]:

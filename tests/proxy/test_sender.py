@@ -30,6 +30,14 @@ def test_a_client_that_connects_anew_finds_upstream_warm(start_proxy, upstream, 
     assert not any("cookie" in sent.headers for sent in upstream.requests)
 
 
+def test_an_address_in_a_short_form_is_reached(start_proxy, upstream, key):
+    proxy, base = start_proxy(chained=False), upstream.url.replace("127.0.0.1", "127.1")
+    proxy.configure({"source": "deepseek", "baseUrl": base})
+    reply = ask_anew(proxy, key, f"{base}/chat/completions")
+    assert reply.status_code == 200 and b"deepseek_web_search" in upstream.requests[0].body
+    assert upstream.requests[0].host.startswith("127.1:")
+
+
 def test_a_hang_up_at_the_ending_is_a_success_and_keeps_the_connection(
     start_proxy, upstream, key, tmp_path
 ):
