@@ -8,6 +8,7 @@ from seekproxy.relay.transport import Unreachable
 from seekproxy.upstream.http import Reply
 from seekproxy.wire import sse
 from seekproxy.wire.actions import read_object
+from seekproxy.wire.codec import Json
 from seekproxy.wire.errors import error_message, http_error_message
 
 # Gateways answer an unknown tool, path or model with any of these. A lack of credit, a rate limit
@@ -16,6 +17,10 @@ _REFUSALS = (400, 401, 403, 404, 405, 413, 422, 500, 501)
 MAX_ERROR_BODY = 2**20
 _ONLY_KEEP_ALIVES = re.compile(rb"(?:\s|:.*+)*+")
 _PATIENCE_SECONDS = 1
+_LIMIT_OR_OUTAGE = re.compile("rate.?limit|quota|insufficient|overload|timeout", re.IGNORECASE)
+_OPENS_A_STREAM = re.compile(rb"\s*+(?:(?:data|event|id|retry)?:|\Z)")
+_MEMBER_OF_A_REPLY = re.compile(rb'"(?:choices|output|content)"')
+_LONGEST_NON_REPLY = 2**16
 
 
 def is_web_page(opening: bytes) -> bool:
@@ -34,7 +39,22 @@ async def refusal_in(reply: Reply) -> str | None:
     if not opening:
         return "an empty reply, with status 200"
     # A gateway may answer any unknown path with its home page.
-    return "a web page, with status 200" if is_web_page(opening) else _error_in(opening)
+    if is_web_page(opening):
+        return "a web page, with status 200"
+    if error := _first_error(opening):
+        return refusal_in_error(error)
+    if _may_be_a_reply(opening):
+        return None
+    return f"no reply, with status 200: {opening.decode(errors='replace')}"
+
+
+def refusal_in_error(event: Json) -> str | None:
+    """Some gateways send a 200 first, and put the real status into an error's `code`."""
+    error = event["error"] if isinstance(event.get("error"), dict) else event
+    code = str(error.get("code"))
+    if code.isdecimal() and 400 <= int(code) < 600:
+        return error_message(event) if int(code) in _REFUSALS else None
+    return None if _LIMIT_OR_OUTAGE.search(f"{code} {error.get('type')}") else error_message(event)
 
 
 async def _opening(reply: Reply) -> bytes:
@@ -46,22 +66,23 @@ async def _opening(reply: Reply) -> bytes:
                 while (more := await reply.peek()) != opening:
                     if not _ONLY_KEEP_ALIVES.fullmatch(opening := more):
                         break
+    while not _may_be_a_reply(opening) and (more := await reply.peek()) != opening:
+        opening = more
     return opening
 
 
-def _error_in(opening: bytes) -> str | None:
-    """Some gateways send a 200 first, and put the real status into an error's `code`."""
+def _may_be_a_reply(opening: bytes) -> bool:
+    has_the_look = _OPENS_A_STREAM.match(opening) or _MEMBER_OF_A_REPLY.search(opening)
+    return bool(has_the_look) or len(opening) > _LONGEST_NON_REPLY
+
+
+def _first_error(opening: bytes) -> Json | None:
     if b'"error"' not in opening[:MAX_ERROR_BODY]:
         return None
     frames = sse.Framer().feed(opening + b"\n\n")
     first = next(filter(None, map(sse.data, frames)), opening)
     event = read_object(first.decode(errors="replace")) or {}
-    if not (event.get("error") or event.get("type") == "error"):
-        return None
-    error = event.get("error")
-    code = error.get("code") if isinstance(error, dict) else None
-    is_status = str(code).isdigit() and 400 <= int(str(code)) < 600
-    return None if is_status and int(str(code)) not in _REFUSALS else error_message(event)
+    return event if event.get("error") or event.get("type") == "error" else None
 
 
 async def error_words(reply: Reply) -> str:

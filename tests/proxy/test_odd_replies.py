@@ -141,8 +141,10 @@ def test_a_way_without_citations_lists_what_was_found(proxy, talk, upstream, for
 
 @pytest.mark.parametrize("form", FORMATS)
 def test_json_that_is_no_reply_passes_as_it_is(post, upstream, form):
-    upstream.play(odd := Raw.json({"success": False, "msg": "quota"}))
+    odd = Raw.json({"success": False, "msg": "quota"})
+    upstream.respond = lambda sent: odd
     assert post(form, body(form)).content == odd.pieces[0]
+    assert "tools" not in upstream.requests[-1].json
 
 
 def test_a_reply_that_cannot_be_remembered_still_arrives_whole(proxy, talk, upstream):
