@@ -7,6 +7,8 @@ REDACTED = "[redacted]"
 
 # Anything shorter is no real key, and replacing it would garble ordinary words.
 _SHORTEST_KEY = 8
+SHORTEST_FOR_THE_WEB = 12
+"""A placeholder such as `lm-studio` may well be a word of a query or a page."""
 
 
 def scrub(text: AnyStr, keys: Iterable[str], shortest: int = _SHORTEST_KEY) -> AnyStr:

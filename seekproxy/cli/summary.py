@@ -63,6 +63,7 @@ def _totals(tally: Tally) -> Iterator[str]:
 
 def _troubles(tally: Tally) -> Iterator[str]:
     yield from _listed(tally.doubtful_ways, "offered search in a way that may not work:")
+    yield from _listed(tally.unavailable_ways, "passed over:")
     yield from _listed(tally.refusals, "refused:")
     yield from _listed(tally.skips, "skipped:")
     yield from _listed(tally.errors, "failed:")

@@ -25,7 +25,7 @@ from seekproxy.proxy.view.addon import ContentView
 def make_addons() -> list[object]:
     settings, tally, chain = Settings(), Tally(), Chain()
     listener = Listener()
-    keys, outside, history = Keys(), Outside(chain), History(settings)
+    keys, outside, history = Keys(settings), Outside(chain), History(settings)
     addons: list[Any] = [
         Search(settings, keys, outside, tally, history),
         settings,

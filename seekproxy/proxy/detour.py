@@ -36,7 +36,7 @@ class Detour:
 
     def __init__(self, flow: http.HTTPFlow, record: Record, keys: Keys, loopback: Loopback) -> None:
         self.record = record
-        self.recorder = Recorder(record, keys.of(flow), self._on_event)
+        self.recorder = Recorder(record, keys.known_in(flow), self._on_event)
         self.outlet = loopback.open()
         self._flow = flow
         self._keys = keys
@@ -124,7 +124,7 @@ class Detour:
         if sent and sent.body:
             request.raw_content = sent.body
             request.headers["Content-Length"] = str(len(sent.body))
-        self._keys.seal(self._flow, self.recorder.keys)
+        self._keys.seal(self._flow)
 
     def _response(self) -> http.Response:
         status, reason, headers = self.outlet.head or (502, "", [])

@@ -50,7 +50,7 @@ class Inspection:
         flow.metadata[WAS_CUT] = len(body) == MAX_KEPT
         if ctx.options.seekproxy_keep_keys:
             return
-        keys = self._keys.of(flow)
+        keys = self._keys.known_in(flow)
         response.headers.fields = tuple((k, scrub(v, keys)) for k, v in response.headers.fields)
         if self._keys.is_in_prompt(flow):
             _fold_if_it_repeats(keys, flow, response)

@@ -15,6 +15,8 @@ from mitmproxy.addonmanager import Loader
 
 from markers.redaction import REDACTED, scrub
 from seekproxy.proxy import log
+from seekproxy.proxy.settings import Settings
+from seekproxy.relay.accounts import stored_keys
 from seekproxy.wire.compression import Undecodable, decompress
 from seekproxy.wire.limits import MAX_REQUEST
 
@@ -93,7 +95,8 @@ def scrubbed_body(message: http.Message, keys: list[str]) -> bytes | None:
 
 
 class Keys:
-    def __init__(self) -> None:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
         self._hidden: WeakKeyDictionary[http.HTTPFlow, _Hidden] = WeakKeyDictionary()
 
     def load(self, loader: Loader) -> None:
@@ -104,7 +107,7 @@ class Keys:
             "Leave keys in the flows that mitmweb shows, -w saves and flow_detail prints.",
         )
 
-    def seal(self, flow: http.HTTPFlow, more_keys: Iterable[str] = ()) -> None:
+    def seal(self, flow: http.HTTPFlow) -> None:
         request = flow.request
         if ctx.options.seekproxy_keep_keys or not request.http_version.startswith("HTTP/1"):
             return
@@ -114,7 +117,7 @@ class Keys:
             lambda found: found[1] + _hide(hidden.parameters, found[1], found[2]), request.data.path
         )
         raw = request.raw_content
-        if raw and is_watched() and (clean := scrubbed_body(request, [*self.of(flow), *more_keys])):
+        if raw and is_watched() and (clean := scrubbed_body(request, self.known_in(flow))):
             hidden.bodies[clean] = raw, request.headers.pop("content-encoding", "")
             request.content = clean
 
@@ -153,6 +156,11 @@ class Keys:
             if same_client and other.timestamp_created == flow.timestamp_created:
                 return deepcopy(hidden)
         return _Hidden()
+
+    def known_in(self, flow: http.HTTPFlow) -> list[str]:
+        """The client's keys and the engines', any of which a prompt or an answer may repeat."""
+        relay = self._settings.table().relay
+        return [*self.of(flow), *(stored_keys(relay) if relay else ())]
 
     def of(self, flow: http.HTTPFlow) -> list[str]:
         """The client's keys, Authorization first."""

@@ -117,7 +117,8 @@ class Search:
         self._loopback = self._loopback or Loopback()
         client = flow.client_conn
         send = self._outside.sender_for(client)
-        around = Surroundings(table, self._knowledge, send, is_trusted(client))
+        key = next(iter(self._keys.of(flow)), None)
+        around = Surroundings(table, self._knowledge, send, key, is_trusted(client))
         detour = Detour(flow, record, self._keys, self._loopback)
         intake = Intake(outgoing(flow.request), endpoint, around, detour.recorder)
         self._detours[flow.id] = detour

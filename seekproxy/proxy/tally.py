@@ -29,6 +29,7 @@ class Tally:
     """The offers that were made in a patchy or unverified way."""
     doubtful_sources: dict[str, int] = field(default_factory=dict)
     refusals: dict[str, int] = field(default_factory=dict)
+    unavailable_ways: dict[str, int] = field(default_factory=dict)
     failed_calls: dict[str, int] = field(default_factory=dict)
     skips: dict[str, int] = field(default_factory=dict)
     errors: dict[str, int] = field(default_factory=dict)
@@ -48,7 +49,7 @@ class Tally:
         if record.skipped:
             self.count(self.skips, record.skipped)
         for attempt in record.attempts:
-            self._add_attempt(attempt, record.source)
+            self._add_attempt(attempt, record)
         for call in record.calls:
             if call.failure:
                 self.count(self.failed_calls, call.failure)
@@ -63,10 +64,13 @@ class Tally:
             self.cached_tokens += record.billed.cached
             self.output_tokens += record.billed.output
 
-    def _add_attempt(self, attempt: Attempt, source: str) -> None:
+    def _add_attempt(self, attempt: Attempt, record: Record) -> None:
+        source = record.source
         if attempt.outcome == "refused":
             cause = attempt.reason or f"status {attempt.status}"
             self.count(self.refusals, f"{attempt.way} on {source}: {cause}")
+        elif attempt.outcome == "unavailable" and attempt.reason != record.skipped:
+            self.count(self.unavailable_ways, f"{attempt.way} on {source}: {attempt.reason}")
         elif attempt.outcome == "used":
             self.offered += 1
             if attempt.trust != "reliable":

@@ -10,15 +10,24 @@ from seekproxy.relay.engines.engine import Endpoint, Engine
 
 
 @dataclass(frozen=True)
+class Limits:
+    """As the client wrote them in a web tool of its own."""
+
+    allowed_domains: tuple[str, ...] = ()
+    blocked_domains: tuple[str, ...] = ()
+    max_calls: int | None = None
+
+
+@dataclass(frozen=True)
 class Caller:
     origin: BaseUrl
     """Where the client's request goes."""
     key: str | None = field(repr=False)
     may_use_environment: bool
     """Whether keys from the proxy's environment may serve this client."""
-    allowed_domains: tuple[str, ...] = ()
-    """Like `blocked_domains`, as the client wrote them in its own search tool."""
-    blocked_domains: tuple[str, ...] = ()
+    limits: Limits = Limits()
+    """Those of its search tool. They hold for pages too."""
+    page_limits: Limits = Limits()
 
 
 @dataclass(frozen=True)
@@ -53,6 +62,12 @@ def accounts(settings: RelaySettings, caller: Caller) -> list[Account | Unusable
         if entry not in found:
             found.append(entry)
     return found
+
+
+def stored_keys(settings: RelaySettings) -> list[str]:
+    """The named engines' keys in the proxy's environment, whether or not they serve a request."""
+    names = (c.api_key_env or ENGINES[c.name].key_env for c in settings.engines_in_order())
+    return [key for name in filter(None, names) if (key := os.environ.get(name, "").strip())]
 
 
 def _account(choice: EngineSettings, settings: RelaySettings, caller: Caller) -> Account:

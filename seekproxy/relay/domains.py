@@ -12,6 +12,7 @@ from urllib.parse import unquote, urlsplit
 
 from channels.relay import RelaySettings
 from channels.urls import canonical_host, in_domain
+from seekproxy.relay.accounts import Limits
 
 _MAX_URL = 8192
 
@@ -69,14 +70,12 @@ def _sites(entries: Iterable[str]) -> list[_Site]:
 class DomainLists:
     """A URL must be on every allow list that there is, and on no block list."""
 
-    def __init__(
-        self, settings: RelaySettings, allowed: tuple[str, ...], blocked: tuple[str, ...]
-    ) -> None:
-        self._blocked = _sites((*settings.blocked_domains, *blocked))
+    def __init__(self, *owners: RelaySettings | Limits) -> None:
+        self._blocked = _sites(entry for owner in owners for entry in owner.blocked_domains)
         self._allow_lists = [
-            _sites(entries)
-            for entries in (settings.allowed_domains, allowed)
-            if any(entry.strip() for entry in entries)
+            _sites(owner.allowed_domains)
+            for owner in owners
+            if any(entry.strip() for entry in owner.allowed_domains)
         ]
 
     def allows(self, url: str) -> bool:

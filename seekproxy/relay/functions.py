@@ -5,10 +5,8 @@ from seekproxy.wire.codec import Json
 from seekproxy.wire.request import Request
 
 SEARCH, OPEN_PAGE = "web_search", "open_page"
-
-
-def names(*, reads_pages: bool) -> tuple[str, ...]:
-    return (SEARCH, OPEN_PAGE) if reads_pages else (SEARCH,)
+NAMES = SEARCH, OPEN_PAGE
+"""A model may call one that it was not offered. That is still no call to the client."""
 
 
 def declarations(request: Request, *, reads_pages: bool) -> list[Json]:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from markers.lines import Action
+from markers.redaction import SHORTEST_FOR_THE_WEB, scrub
 from seekproxy.relay import functions
 from seekproxy.relay.research import Outcome, Research, failed
 from seekproxy.wire.actions import read_object
@@ -59,9 +60,8 @@ class Relay:
         self._rewriter = rewriter
         self._fills_in_thinking = fills_in_thinking
         self._first_history = request.history
-        names = functions.names(reads_pages=research.reads_pages)
-        self._offered = len(names)
-        self.rounds = rounds(rewriter, names, self._on_call)
+        self._offered = len(functions.declarations(request, reads_pages=research.reads_pages))
+        self.rounds = rounds(rewriter, functions.NAMES, self._on_call)
         self._running: list[_Running | None] = []
         """For each call of this round. None for one past the limit."""
         self.turn: list[Json] = []
@@ -93,7 +93,7 @@ class Relay:
 
     async def answer_alone(self, connection: Connection, query: str) -> str:
         """Run one search that no model asked for, and give its results as text."""
-        self._start(functions.SEARCH, {"query": query})
+        self._start(functions.SEARCH, {"query": self._without_keys(query)})
         return (await self._results(connection))[0]
 
     def close(self) -> None:
@@ -102,7 +102,11 @@ class Relay:
         self._research.close()
 
     def _on_call(self, call: FunctionCall) -> None:
-        self._start(call.name, read_object(call.arguments) or {})
+        self._start(call.name, read_object(self._without_keys(call.arguments)) or {})
+
+    def _without_keys(self, text: str) -> str:
+        """A model searches for error messages, and those quote keys."""
+        return scrub(text, self._rewriter.recorder.keys, SHORTEST_FOR_THE_WEB)
 
     def _start(self, name: str, arguments: Json) -> None:
         if not self._calls_left:

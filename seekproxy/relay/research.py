@@ -1,27 +1,28 @@
 """The model's searches and page reads in one reply. Engines fetch the pages; we never do."""
 
 import asyncio
+import math
 import re
 from dataclasses import dataclass, replace
 
 from channels.relay import RelaySettings
 from markers.lines import one_line
 from markers.record import Page
-from markers.redaction import scrub
+from markers.redaction import SHORTEST_FOR_THE_WEB, scrub
 from seekproxy.relay import excerpts
-from seekproxy.relay.accounts import Account, Caller, Unusable, accounts
+from seekproxy.relay.accounts import Account, Caller, Limits, Unusable, accounts
 from seekproxy.relay.cooldowns import Cooldowns
 from seekproxy.relay.domains import DomainLists, host_of, page_id
 from seekproxy.relay.engines.engine import MAX_QUERY, Answer, Document, Query, Question
 from seekproxy.relay.fallback import PAGES, SEARCH, EngineCall, Fallback, Result
 from seekproxy.relay.transport import Fetch
 
-__all__ = ["Caller", "Cooldowns", "Outcome", "Research", "failed"]
+__all__ = ["Caller", "Cooldowns", "Limits", "Outcome", "Research", "failed"]
 
 _MOST_HITS_READ = 3 * excerpts.MAX_HITS
-_SHORTEST_REAL_KEY = 12
-"""A shorter one is a placeholder such as `ollama`, and may well be a word of the page."""
 _UP_TO_A_WORDS_END = re.compile(r".*\S(?=\s)|.*[\u3000-\u9fff]")
+
+_SearchCall = EngineCall[Query, list[Document]]
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,9 @@ class Research:
         self._fallback = Fallback(fetch, cooldowns, self.secrets)
         if not any(account.engine.search for account in usable):
             self.unavailable = self._why_no_search()
-        self._domains = DomainLists(settings, caller.allowed_domains, caller.blocked_domains)
+        self._domains = DomainLists(settings, caller.limits)
+        self._page_domains = DomainLists(settings, caller.limits, caller.page_limits)
+        self._pages_left = caller.page_limits.max_calls or math.inf
         self._shown: set[tuple[str, ...]] = set()
         self._fetches: dict[tuple[str, ...], asyncio.Task[Result[str, Document]]] = {}
         self._accounted: set[asyncio.Task[Result[str, Document]]] = set()
@@ -75,6 +78,9 @@ class Research:
         if not self.unavailable and not any(isinstance(call, EngineCall) for call in calls):
             most = max(e.engine.max_query for e in self._searchers if isinstance(e, Account))
             return failed("invalid_arguments", f"Give a `query` of at most {most} characters.")
+        return await self._search(words, calls)
+
+    async def _search(self, words: str, calls: list[_SearchCall | Unusable]) -> Outcome:
         result = await self._fallback.ask(SEARCH, calls)
         if not result.answered:
             return self._unanswered(result, "No search engine answered.")
@@ -83,7 +89,15 @@ class Research:
         remarks = [] if asked == words else [f"The query was cut to {len(asked)} characters."]
         outcome = await self._of_hits(hits, words, remarks)
         is_paid = account.has_fee and (bool(hits) or account.engine.charges_for_nothing_found)
-        return self._finished(outcome, account, is_paid, result.notes)
+        outcome = self._finished(outcome, account, is_paid, result.notes)
+        if not (hits and outcome.failure and self._domains.allowed):
+            return outcome
+        # This engine cannot keep to the allowed sites, but the next one may.
+        further = await self._search(words, calls[calls.index(call) + 1 :])
+        if not further.engine:
+            return outcome
+        notes = *outcome.notes, f"{account.name} found nothing on the allowed sites", *further.notes
+        return replace(further, paid_calls=outcome.paid_calls + further.paid_calls, notes=notes)
 
     async def open_page(self, url: object, query: object = None, offset: object = None) -> Outcome:
         url = url.strip() if isinstance(url, str) else ""
@@ -91,8 +105,11 @@ class Research:
             return failed("invalid_arguments", "Give `url`, a plain http or https URL.")
         if (start := _offset(offset)) is None:
             return failed("invalid_arguments", "Give `offset` as a whole number, 0 or more.")
-        if not self._domains.allows(url):
+        if not self._page_domains.allows(url):
             return failed("url_not_allowed", "The user does not allow this domain.")
+        if not self._pages_left:
+            return failed("max_calls", "No more pages may be read in this reply.")
+        self._pages_left -= 1
         fetch = self._fetch_of(url)
         # Unlike `await`, this leaves the fetch running for the others if this call is cancelled.
         await asyncio.wait([fetch])
@@ -112,9 +129,9 @@ class Research:
         for fetch in self._fetches.values():
             fetch.cancel()
 
-    def _search_calls(self, words: str) -> list[EngineCall[Query, list[Document]] | Unusable]:
+    def _search_calls(self, words: str) -> list[_SearchCall | Unusable]:
         """The engines that take the whole query come before those that take only its start."""
-        whole: list[EngineCall[Query, list[Document]] | Unusable] = []
+        whole: list[_SearchCall | Unusable] = []
         cut = []
         for entry in self._searchers:
             if isinstance(entry, Unusable):
@@ -174,7 +191,7 @@ class Research:
         return fetch
 
     async def _of_page(self, url: str, page: Document, query: str, offset: int) -> Outcome:
-        if host_of(page.url) and not self._domains.allows(page.url):
+        if host_of(page.url) and not self._page_domains.allows(page.url):
             return failed("url_not_allowed", "The page leads to a domain that is not allowed.")
         page = self._scrubbed(replace(page, url=url, text=page.text.strip()))
         if offset >= len(page.text):
@@ -186,7 +203,7 @@ class Research:
     def _scrubbed(self, document: Document) -> Document:
         """The text goes on to the model's provider, who must not learn an engine's key from it."""
         parts = document.url, document.title, document.text, document.date
-        return Document(*(scrub(part, self.secrets, _SHORTEST_REAL_KEY) for part in parts))
+        return Document(*(scrub(part, self.secrets, SHORTEST_FOR_THE_WEB) for part in parts))
 
     def _finished(
         self, outcome: Outcome, account: Account, is_paid: bool, notes: list[str]

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import Protocol
 
 from markers.recorder import Recorder
@@ -25,6 +26,7 @@ from seekproxy.wire.turns import Turn, digest, turn_key
 _HEARTBEAT_SECONDS = 0.5
 # The first byte of a whole reply fixes its status at 200, so it waits longer than most searches.
 _WHOLE_KEEP_ALIVE_SECONDS = 10
+_LINGER_SECONDS = 0.25
 
 
 class Client(Protocol):
@@ -164,6 +166,9 @@ class Delivery:
             while chunk := await reply.read():
                 reader.feed(chunk)
                 await self._flush()
+                if self._relay and self._relay.rounds.holds_an_ending:
+                    reader.feed(await _rest_of(reply))
+                    break
         except Unreachable as failure:
             self._failure_status = 502
             reader.abort(f"no whole reply came from upstream: {failure}")
@@ -217,3 +222,11 @@ class Delivery:
 
     def _on_fault(self, fault: Exception) -> None:
         self._recorder.note(f"something could not be rewritten: {describe_fault(fault)}")
+
+
+async def _rest_of(reply: Reply) -> bytes:
+    """Reading to the end keeps the connection warm, but some hosts leave it open or break it."""
+    with suppress(TimeoutError, Unreachable):
+        async with asyncio.timeout(_LINGER_SECONDS):
+            return await reply.read_all()
+    return b""

@@ -2,16 +2,15 @@
 
 import re
 from collections.abc import Generator, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from channels.table import Endpoint, Table
 from markers.recorder import Recorder
-from seekproxy.relay.research import Caller, Research
+from seekproxy.relay.research import Caller, Limits, Research
 from seekproxy.upstream.experience import Knowledge
 from seekproxy.upstream.http import Outgoing, Send, fetch, header, without
 from seekproxy.upstream.ladder import ChannelRequest, Ladder, Unavailable
-from seekproxy.upstream.own_search import Limits
 from seekproxy.upstream.patch import repair
 from seekproxy.upstream.plan import Offer, Plan, Skip
 from seekproxy.wire.codec import dumps, skim
@@ -31,6 +30,7 @@ class Surroundings:
     table: Table
     knowledge: Knowledge
     send: Send
+    client_key: str | None = field(repr=False)
     client_is_trusted: bool
     """Whether the keys in the proxy's own environment may serve this client."""
 
@@ -46,7 +46,6 @@ class Intake:
         self._endpoint = endpoint
         self._around = around
         self._recorder = recorder
-        self._client_key = next(iter(recorder.keys), None)
         self._ladder: Ladder | None = None
         self._plans = self._all_plans()
 
@@ -112,21 +111,16 @@ class Intake:
         self._ladder = Ladder(asked, self._around.knowledge, self._recorder)
         yield from self._ladder.plans(make(body), lambda: make(skim(content)))
 
-    def _start_research(self, limits: Limits) -> tuple[Research, int]:
+    def _start_research(self, limits: Limits, page_limits: Limits) -> tuple[Research, int]:
         around = self._around
         if not (settings := around.table.relay):
             raise Unavailable("the relay section of the config is wrong")
         caller = Caller(
-            self.request.origin,
-            self._client_key,
-            around.client_is_trusted,
-            limits.allowed_domains,
-            limits.blocked_domains,
+            self.request.origin, around.client_key, around.client_is_trusted, limits, page_limits
         )
         research = Research(
             settings, caller, partial(fetch, around.send), around.knowledge.cooldowns
         )
-        self._recorder.keys += research.secrets
         if research.unavailable:
             raise Unavailable(research.unavailable)
         return research, min(settings.max_calls, limits.max_calls or settings.max_calls)

@@ -8,7 +8,7 @@ from channels.ways import Way
 from markers.record import Attempt, Fate
 from markers.recorder import Recorder
 from seekproxy.relay import functions
-from seekproxy.relay.research import Research
+from seekproxy.relay.research import Limits, Research
 from seekproxy.upstream import fit, own_search
 from seekproxy.upstream.experience import Experience, Knowledge
 from seekproxy.upstream.patch import Patch, repair, shows_markers
@@ -22,7 +22,8 @@ from seekproxy.wire.request import Request
 from seekproxy.wire.turns import Turn
 
 _OWN_TOOL = "the client declares a search tool of its own"
-_NO_WAY = "this model has no search of its own here; name an engine, such as --engine free"
+_NAME_AN_ENGINE = "name an engine, such as --engine free"
+_NO_WAY = f"this model has no search of its own here; {_NAME_AN_ENGINE}"
 
 
 class Unavailable(Exception):
@@ -39,7 +40,7 @@ class ChannelRequest:
     opt_out: str | None
     """How the client has asked for no search."""
     engines_named: bool
-    start_research: Callable[[own_search.Limits], tuple[Research, int]]
+    start_research: Callable[[Limits, Limits], tuple[Research, int]]
     """With the number of calls that it may make. Raises Unavailable."""
 
 
@@ -59,7 +60,7 @@ class Ladder:
             return
         for way in self._ways(request):
             if self._is_its_own(request, way):
-                yield self._skip(request, _OWN_TOOL)
+                yield self._skip(request, self._doubt_about_own_tool(way))
                 return
             if reason := fit.misfit(request, way):
                 self._note(way, "unfit", reason)
@@ -82,8 +83,10 @@ class Ladder:
         self._experience.refused(offer, attempt)
 
     def worked(self, plan: Plan, late_refusal: str | None, turns: Mapping[str, Turn]) -> None:
+        way = plan.way if isinstance(plan, Offer) else None
+        if way and late_refusal:
+            self._note(way, "refused", late_refusal)
         if not self._recorder.record.error:
-            way = plan.way if isinstance(plan, Offer) else None
             self._experience.worked(way, late_refusal and self._recorder.clean(late_refusal), turns)
 
     def _reason_to_leave_alone(self, request: Request) -> str | None:
@@ -104,6 +107,11 @@ class Ladder:
         return own_search.declares(request, way) and not (
             is_refused and self._route.demands_thinking
         )
+
+    def _doubt_about_own_tool(self, way: Way) -> str:
+        reason = f"{_OWN_TOOL}, which is {trust(way, self._beside_functions)} here"
+        could_relay = not (self._asked.engines_named or self._route.channel.search)
+        return f"{reason}; if it stays idle, {_NAME_AN_ENGINE}" if could_relay else reason
 
     def _ways(self, request: Request) -> list[Way]:
         beside_functions = self._beside_functions = bool(request.functions)
@@ -144,7 +152,7 @@ class Ladder:
         route = self._route
         research, max_calls, query = None, 0, None
         if way.is_relay:
-            research, max_calls = self._asked.start_research(own_search.limits(request))
+            research, max_calls = self._asked.start_research(*own_search.limits(request))
             query = request.bare_query() if isinstance(request, MessagesRequest) else None
         request.follow_stored_reply(self._experience.recall_stored)
         patch = Patch(request, route, way, self._asked.url)

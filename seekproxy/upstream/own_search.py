@@ -1,8 +1,7 @@
 """The search tool that a client has declared itself, and the limits that it has set on it."""
 
-from dataclasses import dataclass
-
 from channels.ways import DEEPSEEK_SEARCH, Way
+from seekproxy.relay.research import Limits
 from seekproxy.wire.codec import Lazy, get
 from seekproxy.wire.formats import FORMATS
 from seekproxy.wire.request import Request, says_something
@@ -60,19 +59,17 @@ def _says_something(container: Lazy, key: str) -> bool:
     return says_something(value)
 
 
-@dataclass(frozen=True)
-class Limits:
-    allowed_domains: tuple[str, ...]
-    blocked_domains: tuple[str, ...]
-    max_calls: int | None
+def limits(request: Request) -> tuple[Limits, Limits]:
+    """Those of the client's search tool, and those of its page reader."""
+    search = next(filter(is_replaceable, request.tools), None)
+    reader = next((t for t in request.tools if kind_of(t).startswith(_PAGE_READERS)), None)
+    return _limits_of(search, request.setting("max_tool_calls")), _limits_of(reader, None)
 
 
-def limits(request: Request) -> Limits:
-    tool = next(filter(is_replaceable, request.tools), None)
-
+def _limits_of(tool: Lazy | None, overall: object) -> Limits:
     def domains(key: str) -> tuple[str, ...]:
         return tuple(map(str, get(tool, key) or get(get(tool, "filters"), key) or ()))
 
-    most = get(tool, "max_uses") or request.setting("max_tool_calls")
+    most = get(tool, "max_uses") or overall
     most = most if isinstance(most, int) and most > 0 else None
     return Limits(domains("allowed_domains"), domains("blocked_domains"), most)

@@ -20,14 +20,14 @@ _DEFAULT_TOKEN_LIMIT = 65536
 _SEARCH_FIRST = "Search the web before you answer."
 
 
-def repair(request: Request, route: Route | None) -> bool:
+def repair(request: Request, route: Route | None, *, is_bridged: bool = False) -> bool:
     """Undo what our earlier replies left in the history. Without a route, nothing else changes."""
     if route is None:
         return request.repair_markers(strip=False, drop_blocks=True)
     # Chat's thinking is plain text. The other formats may check who wrote and signed theirs.
-    is_chat = route.format == "chat"
+    is_chat = route.format == "chat" and not is_bridged
     is_welcome = route.demands_thinking if is_chat else route.quirks.takes_any_thinking
-    strip = route.channel.history == "strip"
+    strip = route.channel.history == "strip" or (is_bridged and not is_welcome)
     return (
         request.repair_markers(strip=strip, drop_blocks=not is_welcome) | request.repair_searches()
     )
@@ -65,7 +65,7 @@ class Patch:
     def clear(self) -> None:
         """Take out what the way replaces or refuses, and write the request in the way's format."""
         request, way = self.request, self._way
-        if repair(request, self._route):
+        if repair(request, self._route, is_bridged=way.format != self._route.format):
             self.changes.append("Repaired the markers in the history.")
         if way.is_relay and own_search.has_location(request):
             self.ignored.append("user_location")
@@ -74,6 +74,9 @@ class Patch:
         kept = [tool for tool in request.tools if not own_search.is_replaceable(tool)]
         if len(kept) < len(request.tools) and not self._has_the_tool:
             self.changes.append("Replaced the client's own search tool.")
+            replaced = filter(own_search.is_replaceable, request.tools)
+            if not way.is_relay and any(get(tool, "max_uses") for tool in replaced):
+                self.ignored.append("max_uses")
             request.body["tools"] = kept
         if isinstance(request, ChatRequest) and way.format != "chat":
             body = self._bridged(request)

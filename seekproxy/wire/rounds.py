@@ -36,6 +36,8 @@ class Round:
     has_client_calls: bool = False
     has_text: bool = False
     complete: bool = False
+    has_last_event: bool = False
+    """On Chat, the usage may still follow once a round is complete."""
     cut_off: bool = False
     """Whether a limit or a filter ended it, rather than the model."""
     usage: Json | None = None
@@ -66,6 +68,11 @@ class Rounds(Stage):
     @property
     def passes_through(self) -> bool:
         return self.is_first and not self.round.calls
+
+    @property
+    def holds_an_ending(self) -> bool:
+        """Whether the reply now waits for us, and no longer for upstream."""
+        return self.round.has_last_event and not self.passes_through
 
     def next_round(self) -> None:
         self._earlier_usage = summed(self._earlier_usage, self.round.usage)

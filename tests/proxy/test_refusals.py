@@ -59,6 +59,9 @@ def test_a_client_that_follows_no_redirect_gets_the_answer_live(http, upstream, 
         Raw([], framing="length"),
         Raw.error(200, "Server tool request failed"),
         Raw([b": PROCESSING\n\n", 0.05, b'data: {"error":{"message":"no","code":400}}\n\n']),
+        Raw.json({"code": 500, "msg": "404 NOT_FOUND", "success": False}),
+        Raw([b'{"message":', 0.05, b'"Not Found"}'], content_type="application/json"),
+        Raw([b"404 page not found"], content_type="text/plain"),
         Raw([b"<html>Welcome</html>"], content_type="text/html"),
         Raw([b"\n<!doctype html>"], content_type="application/json"),
     ],
@@ -297,3 +300,21 @@ def test_a_bridged_error_without_a_body_still_has_chats_form(post, upstream):
     upstream.play(Raw([], 503, framing="length"))
     response = post("chat", body("chat", PRO))
     assert response.status_code == 503 and response.json()["error"]["message"]
+
+
+@pytest.mark.parametrize("pin", ["web_search", "web_search_20250305"])
+def test_no_marker_is_bridged_to_a_host_that_may_check_thinking(talk, upstream, proxy, pin):
+    proxy.configure({"source": "mine", "baseUrl": "https://gateway.example", "search": pin})
+    upstream.play(Reply(Think("MINE"), search("q"), Say("Yes.")))
+    conversation = talk("chat", model=PRO, base=GATEWAY)
+    assert "[search: q]" in conversation.ask().thinking
+    conversation.say("More.")
+    conversation.ask()
+    assert b"MINE" in upstream.requests[1].body and b"[search" not in upstream.requests[1].body
+
+
+def test_a_limit_that_our_tool_lacks_is_named_as_ignored(post, upstream):
+    tool = {"type": "web_search_20250305", "name": "web_search", "max_uses": 1}
+    asked = body("messages", "deepseek-v4.1-flash", tools=[tool])
+    reply = post("messages", asked, "https://opencode.ai/inference")
+    assert reply.headers["X-Seekproxy"] == "deepseek_web_search; unverified; ignores max_uses"

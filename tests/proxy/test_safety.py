@@ -161,3 +161,22 @@ def test_a_request_that_is_still_waiting_at_the_end_is_saved_without_its_key(
         and b"key=[redacted]" in saved
         and key.encode() not in saved
     )
+
+
+@pytest.mark.parametrize("base", [DEEPSEEK, "https://gateway.example"], ids=["native", "relayed"])
+@pytest.mark.parametrize("more", [{}, {"stream": True}, {"tool_choice": "none"}], ids=str)
+def test_an_engines_key_in_a_prompt_or_an_answer_is_not_saved(
+    start_proxy, upstream, tmp_path, key, base, more
+):
+    secret = "tvly-0123456789abcdef"
+    proxy = start_proxy("-w", tmp_path / "flows", TAVILY_API_KEY=secret)
+    mine = {"source": "mine", "baseUrl": "https://gateway.example"}
+    proxy.configure(mine, {"source": "deepseek"}, relay={"engines": ["tavily"]})
+    upstream.play(Reply(Say(f"Use {secret} there.")))
+    request = body("responses", history=[{"role": "user", "content": f"env: {secret}"}], **more)
+    with proxy.client(headers={"x-api-key": key}) as http:
+        assert secret in http.post(base + PATHS["responses"], json=request).text
+    proxy.stop()
+    saved = (tmp_path / "flows").read_bytes()
+    assert b"env: [redacted]" in saved and secret.encode() not in saved
+    assert secret.encode() in upstream.requests[0].body

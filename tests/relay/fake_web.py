@@ -4,7 +4,7 @@ import asyncio
 
 from channels.relay import EngineChoice, RelaySettings
 from channels.urls import BaseUrl
-from seekproxy.relay.research import Caller, Cooldowns, Research
+from seekproxy.relay.research import Caller, Cooldowns, Limits, Research
 from seekproxy.relay.transport import HttpReply
 from tests.simulator import web_apis
 from tests.simulator.server import Request
@@ -50,7 +50,7 @@ class FakeWeb:
         **settings,
     ):
         choices = tuple(named(e) if isinstance(e, str) else e for e in engines)
-        caller = Caller(BaseUrl.parse(origin), key, trusted, allowed, blocked)
+        caller = Caller(BaseUrl.parse(origin), key, trusted, Limits(allowed, blocked))
         return Research(
             RelaySettings(engines=choices, **settings), caller, self.fetch, self.cooldowns
         )

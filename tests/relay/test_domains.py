@@ -3,7 +3,7 @@ import pytest
 from channels.relay import RelaySettings
 from seekproxy.relay.domains import DomainLists
 
-BLOCKING = DomainLists(RelaySettings(blocked_domains=("bad.example",)), (), ())
+BLOCKING = DomainLists(RelaySettings(blocked_domains=("bad.example",)))
 
 
 @pytest.mark.parametrize(

@@ -48,7 +48,7 @@ def parts_of(value: Any) -> Iterator[Part]:
             yield from parts_of(text)
         case {"function": dict(call)} | {"custom": dict(call)}:
             yield _call(call)
-        case {"type": str(kind)} if kind in (*CALLS, "tool_use"):
+        case {"type": str(kind), "name": _} if kind in (*CALLS, "tool_use"):
             yield _call(value)
         case {"type": str(kind), "output": result} if kind in OUTPUTS:
             yield _result(result)

@@ -76,6 +76,7 @@ class ChatRounds(Rounds):
     def other_frame(self, frame: bytes) -> None:
         if is_done := sse.is_done(frame):
             self._complete_round()
+            self.round.has_last_event = True
         if self.passes_through or not is_done:
             self.rewriter.other_frame(frame)
 

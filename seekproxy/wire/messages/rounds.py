@@ -137,7 +137,7 @@ class MessagesRounds(Rounds):
                 self.round.usage = updated(self.round.usage, event.get("usage"))
                 self.round.cut_off = self._ending.get("stop_reason") in _CUT_OFF
             case "message_stop":
-                self.round.complete = True
+                self.round.complete = self.round.has_last_event = True
             case _:
                 return False
         return not self.passes_through

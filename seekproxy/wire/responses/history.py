@@ -13,8 +13,8 @@ _MARKER_HINT = lines.hint(strip=True)
 # pydantic-ai replays a reasoning item that it does not know as an assistant message.
 _THINK_HINT = re.compile(rb"<think>")
 _THINK_TAGS = re.compile(r"\s*<think>(.*)</think>\s*", re.DOTALL)
-_CALLS_AND_OUTPUTS = frozenset((*CALLS, *OUTPUTS))
-_MODELS_TYPES = frozenset(("reasoning", "web_search_call", *CALLS))
+_CALLS_AND_OUTPUTS = CALLS | OUTPUTS
+_MODELS_TYPES = CALLS | {"reasoning", "web_search_call"}
 
 
 def is_from_model(item: Lazy) -> bool:

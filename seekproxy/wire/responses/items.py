@@ -5,8 +5,17 @@ from collections.abc import Collection, Iterator
 from seekproxy.wire.actions import Listener, failure_code, read_action, read_pages
 from seekproxy.wire.codec import Json
 
-CALLS = ("function_call", "custom_tool_call")
-OUTPUTS = ("function_call_output", "custom_tool_call_output")
+_OUTPUT_OF = {
+    "function_call": "function_call_output",
+    "custom_tool_call": "custom_tool_call_output",
+    "tool_search_call": "tool_search_output",
+    "local_shell_call": "local_shell_call_output",
+    "shell_call": "shell_call_output",
+    "apply_patch_call": "apply_patch_call_output",
+    "computer_call": "computer_call_output",
+    "mcp_approval_request": "mcp_approval_response",
+}
+CALLS, OUTPUTS = frozenset(_OUTPUT_OF), frozenset(_OUTPUT_OF.values())
 ADDED, DONE = "response.output_item.added", "response.output_item.done"
 ENDINGS = ("response.completed", "response.incomplete", "response.failed")
 MARKER_ID_PREFIX = "rs_seekproxy_"
@@ -15,6 +24,10 @@ RELAY_ID_PREFIX = "ws_seekproxy_"
 
 def is_web(item: Json, other_types: Collection[str] = ()) -> bool:
     return item.get("type") == "web_search_call" or item.get("type") in other_types
+
+
+def awaits_the_client(item: Json) -> bool:
+    return item.get("type") in CALLS and item.get("execution") != "server"
 
 
 def words(item: Json) -> str:

@@ -9,11 +9,11 @@ from seekproxy.wire.reply import SIGNATURE, MarkingRewriter, Presentation
 from seekproxy.wire.responses import tools
 from seekproxy.wire.responses.items import (
     ADDED,
-    CALLS,
     DONE,
     ENDINGS,
     MARKER_ID_PREFIX,
     Items,
+    awaits_the_client,
     is_web,
     item_event,
     report_web_item,
@@ -97,10 +97,10 @@ class ResponsesReply(MarkingRewriter):
 
     def _on_item_event(self, event: Json, frame: Frame) -> None:
         number, kind, item = self._items.number(event), event["type"], event.get("item")
-        if item and item.get("type") in CALLS:
+        if is_call := bool(item and awaits_the_client(item)):
             self.note_client_call()
         if self._held and (kind not in _CLOSING_A_TEXT or number not in self._indices):
-            self._release_held(answer_is_over=bool(item and item.get("type") in CALLS))
+            self._release_held(answer_is_over=is_call)
         if item and is_web(item, self.show.item_types):
             call_id = self._web_call_ids.setdefault(number, self._free_call_id(item, number))
             report_web_item(self.phases, call_id, event)

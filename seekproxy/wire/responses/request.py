@@ -10,7 +10,10 @@ from seekproxy.wire.responses import history, tools
 from seekproxy.wire.responses.items import CALLS, OUTPUTS, RELAY_ID_PREFIX
 from seekproxy.wire.turns import Recall
 
-_KNOWN_ITEMS = {"message", "reasoning", "web_search_call", *CALLS, *OUTPUTS}
+_KNOWN_ITEMS = {
+    *("message", "reasoning", "web_search_call", "function_call", "function_call_output"),
+    *tools.CUSTOM_ITEMS,
+}
 
 
 class ResponsesRequest(Request):
@@ -133,6 +136,7 @@ class ResponsesRequest(Request):
             (index, call_id)
             for index, item in enumerate(self.history)
             if ("call_id" in item and "output" not in item) or "action" in item
+            if get(item, "type") not in OUTPUTS
             if (call_id := get(item, "call_id") or get(item, "id"))
         ]
 

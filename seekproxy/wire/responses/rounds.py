@@ -12,11 +12,11 @@ from seekproxy.wire.reply import MarkingRewriter
 from seekproxy.wire.responses.fold import ResponsesFold
 from seekproxy.wire.responses.items import (
     ADDED,
-    CALLS,
     DONE,
     ENDINGS,
     RELAY_ID_PREFIX,
     Items,
+    awaits_the_client,
     item_event,
     words,
 )
@@ -103,7 +103,8 @@ class ResponsesRounds(Rounds):
         self.round.fold.add(event)
         self._ending = event
         self._ids.append(response.get("id"))
-        self.round.complete, self.round.usage = True, response.get("usage")
+        self.round.complete = self.round.has_last_event = True
+        self.round.usage = response.get("usage")
         self.round.cut_off = event["type"] != ENDINGS[0]
         if self.passes_through:
             self.rewriter.event(event, frame)
@@ -125,7 +126,7 @@ class ResponsesRounds(Rounds):
             frame = None if in_markup else frame
         self.round.fold.add(event)
         if number not in self._ours:
-            self.round.has_client_calls |= item.get("type") in CALLS
+            self.round.has_client_calls |= awaits_the_client(item)
             self.round.has_text |= item.get("type") == "message" and bool(words(item).strip())
             self.rewriter.event(event, frame)
             self.take_markup_calls(in_markup if kind == DONE else [])
