@@ -168,9 +168,7 @@ class Relay:
             await self._ask(connection)
 
     def _announce_unavailable(self, reason: str) -> None:
-        reason = self._rewriter.recorder.clean(reason)
-        self._rewriter.recorder.note(f"search became unavailable: {reason}")
-        self._rewriter.phases.unavailable(reason)
+        self._rewriter.withdraw_search(reason)
         self._withdraw_functions()
 
     def _withdraw_functions(self) -> bool:

@@ -1,16 +1,16 @@
 """The client's one reply, made from what upstream answered to the plan that it accepted."""
 
 import asyncio
-import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import Protocol
 
 from markers.recorder import Recorder
 from seekproxy.relay.loop import Refused, Relay
 from seekproxy.relay.research import Outcome
 from seekproxy.relay.transport import Unreachable
-from seekproxy.upstream.http import Headers, Reply, without
+from seekproxy.upstream.http import Reply
+from seekproxy.upstream.lookout import Lookout
+from seekproxy.upstream.outflow import HEARTBEAT_SECONDS, Client, Outflow
 from seekproxy.upstream.plan import Bridged, Offer, Plan, Relayed
 from seekproxy.upstream.refusal import error_words, refusal_in
 from seekproxy.wire.chat.reply import ChatReply
@@ -20,23 +20,11 @@ from seekproxy.wire.formats import BRIDGES, FORMATS
 from seekproxy.wire.messages.rounds import MessagesRounds
 from seekproxy.wire.reader import Handling, Reader
 from seekproxy.wire.reply import Presentation
+from seekproxy.wire.rounds import Rounds
 from seekproxy.wire.stage import UNREADABLE, Stage, Transcript
 from seekproxy.wire.turns import Turn, digest, turn_key
 
-_HEARTBEAT_SECONDS = 0.5
-# The first byte of a whole reply fixes its status at 200, so it waits longer than most searches.
-_WHOLE_KEEP_ALIVE_SECONDS = 10
 _LINGER_SECONDS = 0.25
-
-
-class Client(Protocol):
-    def begin(self, status: int, reason: str, headers: Headers) -> None: ...
-
-    async def write(self, data: bytes) -> None:
-        """Returns only when the client has room for more."""
-
-    def has_its_ending(self) -> None:
-        """From now on a hang-up is no failure."""
 
 
 class Delivery:
@@ -46,20 +34,23 @@ class Delivery:
         show: Presentation,
         client: Client,
         recorder: Recorder,
-        send_round: Callable[[bytes], Awaitable[Reply]],
+        send: Callable[[Plan, bytes | None], Awaitable[Reply]],
+        on_ending: Callable[[Plan, str | None, dict[str, Turn]], None],
         *,
         streams: bool,
     ) -> None:
+        """`on_ending` gets the plan that served, why a later round was refused, and its turns."""
         self._plan = plan
-        self._client = client
         self._recorder = recorder
-        self._send_round = send_round
-        client_format = FORMATS[recorder.record.format]
+        self._send = send
+        self._on_ending = on_ending
+        client_format = self._client_format = FORMATS[recorder.record.format]
         self._format = FORMATS[plan.way.format] if isinstance(plan, Offer) else client_format
         self._writer = client_format.writer(streams=streams)
         self._rewriter = client_format.rewriter(show, recorder, self._writer)
         self._transcript = self._format.fold()
         self._relay: Relay | None = None
+        self._rounds: Rounds | None = None
         self._handling: Handling = "patched"
         self._stage: Stage = self._rewriter
         if isinstance(plan, Relayed):
@@ -71,26 +62,29 @@ class Delivery:
                 self._rewriter,
                 fills_in_thinking=plan.route.fills_in_thinking,
             )
-            self._handling, self._stage = "relayed", self._relay.rounds
+            self._handling = "relayed"
+            self._stage = self._rounds = self._relay.rounds
         elif isinstance(plan, Bridged) and isinstance(self._rewriter, ChatReply):
             self._handling, self._stage = "bridged", BRIDGES[plan.way.format](self._rewriter)
         if isinstance(plan, Offer) and plan.position and not self._relay:
             self._stage = Transcript(self._transcript, self._stage)
-        self._headers: Headers | None = []
-        """None once they have gone out."""
-        self._failure_status: int | None = None if self._handling == "patched" else 502
-        self._last_sign_of_life = time.monotonic()
-        self.on_ending: Callable[[], None] | None = None
-        """Called once, before the client gets the end of a reply, since it may then ask again."""
+        self._lookout: Lookout | None = None
+        if isinstance(plan, Offer) and plan.is_in_doubt:
+            self._stage = self._lookout = Lookout(plan.way, self._rewriter.phases, self._stage)
+        self._outflow = Outflow(client, self._rewriter, self._at_the_ending, self._handling)
 
     @property
-    def late_refusal(self) -> str | None:
-        return self._relay.refusal if self._relay else None
+    def has_begun(self) -> bool:
+        """Whether the client has had the head, so that no other reply can take this one's place."""
+        return self._outflow.has_begun
 
-    async def run(self, reply: Reply) -> None:
-        self._headers = reply.headers
+    async def run(self, reply: Reply) -> str | None:
+        """Gives the reason if the reply proves to be a refusal. It is then left without an end."""
+        self._outflow.headers = reply.headers
         try:
             reader = await self._read(reply)
+            if self._lookout and self._lookout.refusal:
+                return self._lookout.refusal
             if self._relay and not reader.gave_up:
                 try:
                     await self._relay.converse(self)
@@ -101,6 +95,24 @@ class Delivery:
         finally:
             if self._relay:
                 self._relay.close()
+        return None
+
+    async def go_on_without_search(self, plain: Plan) -> None:
+        """After a refusal in mid-reply, the plain request's answer follows as a further round."""
+        assert self._lookout and self._lookout.refusal
+        self._rewriter.withdraw_search(self._lookout.refusal)
+        rounds = self._client_format.rounds(self._rewriter, (), lambda call: None)
+        if self._lookout.has_passed_an_event:
+            rounds.next_round()
+        self._plan, self._format, self._lookout = plain, self._client_format, None
+        self._stage, self._rounds, self._handling = rounds, rounds, "relayed"
+        try:
+            await self._ask(plain.content)
+        except Refused as refusal:
+            rounds.fail(str(refusal))
+        if not (self._rewriter.ended or rounds.passes_through):
+            rounds.end()
+        await self._finish()
 
     async def run_without_model(self, query: str) -> None:
         rounds = self._stage
@@ -112,7 +124,7 @@ class Delivery:
         finally:
             self._relay.close()
 
-    def turns_to_remember(self) -> dict[str, Turn]:
+    def _turns(self) -> dict[str, Turn]:
         """The reply as upstream wrote it, under each key by which a later request may name it."""
         plan, relay, rewriter = self._plan, self._relay, self._rewriter
         position = plan.position if isinstance(plan, Offer) else None
@@ -135,14 +147,17 @@ class Delivery:
         return turns if entries else {}
 
     async def ask(self, body: Json) -> None:
-        await self._flush()
+        await self._ask(dumps(body))
+
+    async def _ask(self, content: bytes | None) -> None:
+        await self._outflow.flush()
         try:
-            reply = await self._send_round(dumps(body))
+            reply = await self._send(self._plan, content)
             try:
                 if reason := await refusal_in(reply):
                     raise Refused(reason)
                 if reply.status != 200:
-                    self._failure_status = reply.status
+                    self._outflow.failure_status = reply.status
                     self._stage.fail(
                         f"upstream answered {reply.status}: {await error_words(reply)}"
                     )
@@ -155,8 +170,8 @@ class Delivery:
 
     async def wait(self, task: asyncio.Task[Outcome]) -> None:
         while not task.done():
-            await self._flush()
-            await asyncio.wait([task], timeout=_HEARTBEAT_SECONDS)
+            await self._outflow.flush()
+            await asyncio.wait([task], timeout=HEARTBEAT_SECONDS)
 
     async def _read(self, reply: Reply) -> Reader:
         reader = Reader(
@@ -165,12 +180,14 @@ class Delivery:
         try:
             while chunk := await reply.read():
                 reader.feed(chunk)
-                await self._flush()
-                if self._relay and self._relay.rounds.holds_an_ending:
+                if self._lookout and self._lookout.refusal:
+                    break
+                await self._outflow.flush()
+                if self._rounds and self._rounds.holds_an_ending:
                     reader.feed(await _rest_of(reply))
                     break
         except Unreachable as failure:
-            self._failure_status = 502
+            self._outflow.failure_status = 502
             reader.abort(f"no whole reply came from upstream: {failure}")
         else:
             reader.finish()
@@ -178,47 +195,15 @@ class Delivery:
 
     async def _finish(self) -> None:
         self._writer.finish(self._on_fault)
-        await self._flush(is_last=True)
+        await self._outflow.flush(is_last=True)
 
-    async def _flush(self, *, is_last: bool = False) -> None:
-        writer, now = self._writer, time.monotonic()
-        if writer.streams and writer.has_new_event:
-            self._last_sign_of_life = now
-        elif not self._rewriter.ended:
-            self._keep_alive(now)
-        data = writer.take()
-        if self._headers is not None and (data or is_last or writer.streams):
-            self._begin(self._headers)
-        if self.on_ending and (is_last or (self._rewriter.ended and writer.streams)):
-            on_ending, self.on_ending = self.on_ending, None
-            try:
-                on_ending()
-            except MALFORMED as fault:
-                # A reply that is too odd to be remembered is still the client's answer.
-                self._on_fault(fault)
-            self._client.has_its_ending()
-        if data:
-            await self._client.write(data)
-
-    def _keep_alive(self, now: float) -> None:
-        """Upstream is busy, but with what the client does not see."""
-        quiet = now - self._last_sign_of_life
-        if not (self._rewriter.phases.searched or self._handling == "bridged"):
-            return
-        if self._writer.streams and quiet >= _HEARTBEAT_SECONDS:
-            self._rewriter.heartbeat()
-            self._last_sign_of_life = now
-        elif quiet >= _WHOLE_KEEP_ALIVE_SECONDS:
-            self._writer.keep_alive(b"\n")
-            self._last_sign_of_life = now
-
-    def _begin(self, headers: Headers) -> None:
-        self._headers, streams = None, self._writer.streams
-        if self._handling != "patched":
-            kind = "text/event-stream" if streams else "application/json"
-            headers = [*without(headers, "content-type"), ("Content-Type", kind)]
-        has_failed = self._recorder.record.error and not streams
-        self._client.begin((has_failed and self._failure_status) or 200, "", headers)
+    def _at_the_ending(self) -> None:
+        refusal = self._relay.refusal if self._relay else None
+        try:
+            self._on_ending(self._plan, refusal, self._turns())
+        except MALFORMED as fault:
+            # A reply that is too odd to be remembered is still the client's answer.
+            self._on_fault(fault)
 
     def _on_fault(self, fault: Exception) -> None:
         self._recorder.note(f"something could not be rewritten: {describe_fault(fault)}")

@@ -6,12 +6,12 @@ It tries each plan in turn. The client sees only the one that upstream accepts, 
 import asyncio
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 
 from markers.recorder import Recorder
-from seekproxy.upstream.delivery import Client, Delivery
+from seekproxy.upstream.delivery import Delivery
 from seekproxy.upstream.http import Headers, Outgoing, Reply, Send, header, without
 from seekproxy.upstream.intake import Intake
+from seekproxy.upstream.outflow import Client
 from seekproxy.upstream.plan import Bridged, Offer, Plan, Relayed
 from seekproxy.upstream.refusal import MAX_ERROR_BODY, is_web_page, refusal_in, words_in
 from seekproxy.wire.bridge.reply import chat_error
@@ -58,14 +58,27 @@ class Exchange:
             if isinstance(plan, Offer) and (reason := await refusal_in(reply)):
                 self._intake.refused(plan, reply.status, reason)
                 return False
-            self._intake.settle()
+            if not (isinstance(plan, Offer) and plan.is_in_doubt):
+                self._intake.settle()
             is_readable = plan.show and reply.status == 200 and reply.decode()
             if is_readable and (isinstance(plan, Offer) or not is_web_page(await reply.peek())):
-                await self._delivery(plan).run(reply)
-            else:
-                await self._pass_on(plan, reply)
+                return await self._deliver(plan, reply)
+            await self._pass_on(plan, reply)
         finally:
             reply.close()
+        return True
+
+    async def _deliver(self, plan: Plan, reply: Reply) -> bool:
+        """False if it proves to be a refusal before the client has seen any of it."""
+        delivery = self._delivery(plan)
+        if not (reason := await delivery.run(reply)):
+            return True
+        assert isinstance(plan, Offer)
+        reply.close()
+        self._intake.refused(plan, reply.status, reason, is_last=delivery.has_begun)
+        if not delivery.has_begun:
+            return False
+        await delivery.go_on_without_search(await self._next_plan())
         return True
 
     async def _send_body(self, plan: Plan, content: bytes | None) -> Reply:
@@ -87,14 +100,8 @@ class Exchange:
 
     def _delivery(self, plan: Plan) -> Delivery:
         assert plan.show
-        send_round = partial(self._send_body, plan)
-        delivery = Delivery(
-            plan, plan.show, self._client, self._recorder, send_round, streams=self._intake.streams
-        )
-        delivery.on_ending = lambda: self._intake.worked(
-            plan, delivery.late_refusal, delivery.turns_to_remember()
-        )
-        return delivery
+        parts = self._client, self._recorder, self._send_body, self._intake.worked
+        return Delivery(plan, plan.show, *parts, streams=self._intake.streams)
 
     async def _pass_on(self, plan: Plan, reply: Reply) -> None:
         if reply.status == 200:

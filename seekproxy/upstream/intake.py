@@ -69,9 +69,10 @@ class Intake:
             record.changes = []
         yield Skip(None)
 
-    def refused(self, offer: Offer, status: int, reason: str) -> None:
+    def refused(self, offer: Offer, status: int, reason: str, *, is_last: bool = False) -> None:
+        """With `is_last`, the next plan is the plain request."""
         assert self._ladder
-        self._ladder.refused(offer, status, reason)
+        self._ladder.refused(offer, status, reason, is_last=is_last)
 
     def worked(self, plan: Plan, late_refusal: str | None, turns: dict[str, Turn]) -> None:
         if self._ladder:

@@ -52,6 +52,7 @@ class Ladder:
         self._recorder = recorder
         self._attempts = recorder.record.attempts
         self._beside_functions = False
+        self._only_plain_is_left = False
 
     def plans(self, request: Request, read_afresh: Callable[[], Request]) -> Iterator[Plan]:
         """Each is made only once the one before it has been refused."""
@@ -59,6 +60,8 @@ class Ladder:
             yield self._skip(request, reason)
             return
         for way in self._ways(request):
+            if self._only_plain_is_left:
+                break
             if self._is_its_own(request, way):
                 yield self._skip(request, self._doubt_about_own_tool(way))
                 return
@@ -72,11 +75,12 @@ class Ladder:
                     if offer := self._try_to_offer(request, way, remembering=remembering):
                         yield offer
                     request = read_afresh()
-                    if not (offer and offer.restored):
+                    if self._only_plain_is_left or not (offer and offer.restored):
                         break
         yield self._skip(request, *self._why_none_served())
 
-    def refused(self, offer: Offer, status: int, reason: str) -> None:
+    def refused(self, offer: Offer, status: int, reason: str, *, is_last: bool) -> None:
+        self._only_plain_is_left = is_last
         attempt = self._attempts[-1]
         attempt.outcome, attempt.status = "refused", status
         attempt.reason = self._recorder.clean(reason)
@@ -171,7 +175,8 @@ class Ladder:
             return Relayed(
                 *common, request=request, research=research, max_calls=max_calls, bare_query=query
             )
-        return Native(*common) if way.format == route.format else Bridged(*common)
+        kind = Native if way.format == route.format else Bridged
+        return kind(*common, is_in_doubt=trust(way, self._beside_functions) != "reliable")
 
     def _skip(self, request: Request, reason: str, notice: str | None = None) -> Skip:
         record, route = self._recorder.record, self._route

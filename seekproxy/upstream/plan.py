@@ -35,6 +35,8 @@ class Offer:
     """Where the reply will stand in its conversation. None if it need not be remembered."""
     restored: list[str] = field(default_factory=list)
     """The keys of the remembered turns that were put back."""
+    is_in_doubt: bool = False
+    """Whether the way is patchy or unverified, so that even a 200 may hold a refusal."""
 
 
 class Native(Offer):

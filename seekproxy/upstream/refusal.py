@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from seekproxy.relay.transport import Unreachable
 from seekproxy.upstream.http import Reply
-from seekproxy.wire import sse
+from seekproxy.wire import signs, sse
 from seekproxy.wire.actions import read_object
 from seekproxy.wire.codec import Json
 from seekproxy.wire.errors import error_message, http_error_message
@@ -82,7 +82,7 @@ def _first_error(opening: bytes) -> Json | None:
     frames = sse.Framer().feed(opening + b"\n\n")
     first = next(filter(None, map(sse.data, frames)), opening)
     event = read_object(first.decode(errors="replace")) or {}
-    return event if event.get("error") or event.get("type") == "error" else None
+    return signs.error_in(event)
 
 
 async def error_words(reply: Reply) -> str:

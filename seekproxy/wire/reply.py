@@ -63,6 +63,8 @@ class MarkingRewriter(Stage):
         """Whether the client has had the ending of this reply, good or bad."""
         self.answer: list[str] = []
         """The text that the client got, by which this reply is known when it comes back."""
+        self.opened_as: str | None = None
+        """The reply's id as the client first got it, on a format whose ending must repeat it."""
         self.step_input: Tokens | None = None
         """The input of one inference step, where the format or the relay tells it."""
         self._cited: dict[str, Page] = {}
@@ -87,6 +89,12 @@ class MarkingRewriter(Stage):
 
     def close(self) -> None:
         self.fail(CUT_SHORT)
+
+    def withdraw_search(self, reason: str) -> None:
+        """From here on the reply comes from a request without search."""
+        reason = self.recorder.clean(reason)
+        self.recorder.note(f"search became unavailable: {reason}")
+        self.phases.unavailable(reason)
 
     def cite(self, citations: object) -> None:
         for page in read_pages(citations) if self.phases.searched else ():

@@ -1,6 +1,6 @@
 """The stages through which a reply's events pass, on their way from upstream to the client.
 
-    Reader -> [Transcript] -> [a bridge, or the relay's Rounds] -> a MarkingRewriter -> Writer
+    Reader -> [Lookout] -> [Transcript] -> [a bridge, or Rounds] -> a MarkingRewriter -> Writer
 
 Every reply is handled as a stream: the reader unfolds a whole one into events, and the writer folds
 them up again. An event travels with the frame that it came in. A stage that changes the event

@@ -146,7 +146,11 @@ def test_words_that_come_without_deltas_are_not_lost(talk, upstream):
 
 
 def test_a_failed_whole_reply_is_an_error(talk, post, upstream):
-    upstream.play(Reply(Say("Half"), ending="error", edit=lambda p: [p[0][:20], 0.1, p[0][20:]]))
+    def in_two_pieces(pieces):
+        # In one piece, it would open with an error and so count as a refusal.
+        return [pieces[0][:-1], 0.1, pieces[0][-1:]]
+
+    upstream.play(Reply(Say("Half"), ending="error", edit=in_two_pieces))
     with pytest.raises(openai.InternalServerError, match=FAILURE):
         talk("chat", model=PRO).ask(stream=False)
     upstream.play(Reply(Say("Half"), ending="error", edit=lambda pieces: [b"\n", 1.5, *pieces]))

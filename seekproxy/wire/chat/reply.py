@@ -72,6 +72,10 @@ class ChatReply(MarkingRewriter):
         if self._latest:
             self._send({})
 
+    def withdraw_search(self, reason: str) -> None:
+        super().withdraw_search(reason)
+        self.set_apart()
+
     def set_apart(self) -> None:
         """Chat has one text, so what is said after a search must not run into what came before."""
         self._new_paragraph = bool(self.answer)

@@ -58,7 +58,7 @@ class ResponsesReply(MarkingRewriter):
             self.note_error(event)
         elif response:
             frame = None if self._undo_echoes(response) else frame
-            self._response = {**response}
+            self._response, self.opened_as = {**response}, response.get("id")
         self._send(event, frame)
 
     def other_frame(self, frame: bytes) -> None:
@@ -78,6 +78,10 @@ class ResponsesReply(MarkingRewriter):
     def heartbeat(self) -> None:
         if self._response:
             self._send({"type": "response.in_progress", "response": self._response})
+
+    def withdraw_search(self, reason: str) -> None:
+        super().withdraw_search(reason)
+        self._output_differs = True
 
     def open_block(self) -> None:
         self._release_held()

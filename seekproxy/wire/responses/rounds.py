@@ -40,7 +40,6 @@ class ResponsesRounds(Rounds):
         self._items = Items()
         self._ours: set[int] = set()
         self._ending: Json = {}
-        self._ids: list[str] = []
 
     def next_round(self) -> None:
         super().next_round()
@@ -89,8 +88,9 @@ class ResponsesRounds(Rounds):
     def end(self) -> None:
         response = {**self._ending["response"], "output": [], "usage": self.total_usage()}
         # The SDKs refuse a stream whose id changes.
-        response["id"] = self.reply_id = self._ids[0 if self.rewriter.writer.streams else -1]
-        self.stored_as = self._ids[-1]
+        opened_as = self.rewriter.opened_as if self.rewriter.writer.streams else None
+        self.stored_as = response.get("id") or ""
+        response["id"] = self.reply_id = opened_as or self.stored_as
         self.rewriter.event({**self._ending, "response": response})
 
     def _on_ending(self, event: Json, frame: Frame) -> None:
@@ -102,7 +102,6 @@ class ResponsesRounds(Rounds):
                 frame = None
         self.round.fold.add(event)
         self._ending = event
-        self._ids.append(response.get("id"))
         self.round.complete = self.round.has_last_event = True
         self.round.usage = response.get("usage")
         self.round.cut_off = event["type"] != ENDINGS[0]
