@@ -79,9 +79,12 @@ class Table:
                 return Endpoint(format, channels, may_search=ending not in SIDE_PATHS)
         return None
 
+    def doubt_about(self, source: str) -> str | None:
+        return self.doubts.get(EVERY_SOURCE) or self.doubts.get(source)
+
     def target(self, source: str) -> BaseUrl | None:
         """Where `/<source>/` on the proxy's own port leads."""
-        if doubt := self.doubts.get(EVERY_SOURCE) or self.doubts.get(source):
+        if doubt := self.doubt_about(source):
             raise TargetInDoubt(doubt)
         choices = {channel.base_urls for channel in self.channels if channel.source == source}
         if len(choices) > 1:

@@ -161,3 +161,30 @@ def test_a_key_that_just_worked_is_not_blamed(doctor, upstream):
     upstream.refuses = lambda sent: sent.form == "responses" and Raw.error(401, "no")
     done = doctor()
     assert "6 passed, 2 failed" in done.stdout and "bad key" not in done.stdout
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"channels": [{"source": "deepseek", "endpoint": "https://gateway.example/v1"}]}',
+        '{"channels": [{"source": "deepseek" "baseUrl": "https://gateway.example/v1"}]}',
+    ],
+)
+def test_no_key_is_sent_while_the_config_leaves_its_host_in_doubt(doctor, upstream, tmp_path, text):
+    (tmp_path / "c.json").write_text(text)
+    done = doctor("--config", "c.json")
+    assert (done.returncode, upstream.requests) == (1, [])
+    assert "deepseek: it is unclear where it leads" in done.stdout
+
+
+def test_a_pin_that_would_cost_a_working_format_is_named_but_not_saved(doctor, upstream, tmp_path):
+    done = doctor("--write", channels=[GATEWAY], keys=["MY_KEY"])
+    assert "responses, as an agent (deepseek_web_search): searched" in done.stdout
+    assert "would turn search off for responses, as an agent" in " ".join(done.stdout.split())
+    assert '"search": "web_search_20250305"' in done.stdout and saved(tmp_path) == [GATEWAY]
+
+
+def test_it_says_that_a_pin_shuts_the_engines_out(doctor):
+    pinned = GATEWAY | {"search": "web_search_20250305"}
+    done = doctor("--engine", "free", channels=[pinned], keys=["MY_KEY"])
+    assert "pinned to web_search_20250305, so it uses no engine" in done.stdout

@@ -12,6 +12,7 @@ from cryptography import x509
 
 from channels.config import ConfigFile
 from channels.editing import editing
+from channels.table import EVERY_SOURCE
 from seekproxy.cli import mitm, trust
 from seekproxy.cli.doctor.engines import check_engines
 from seekproxy.cli.doctor.models import Examination
@@ -52,7 +53,8 @@ def examine(
         if not _check_authority(ready.certificate):
             return False
         examination = Examination(Prober(proxy, ready, trial_config), table)
-        if table.relay and table.relay.engines:
+        # A file that cannot be read may give an engine another address.
+        if table.relay and table.relay.engines and EVERY_SOURCE not in table.doubts:
             roots = mitm.named(settings, "ssl_verify_upstream_trusted_ca") or trust.upstream_roots()
             results = check_engines(
                 table.relay, ready.port, ssl.create_default_context(cafile=roots)
@@ -67,6 +69,8 @@ def examine(
             "\nA search engine can search where the provider did not. Try `seekproxy doctor "
             "--engine free`, which sends the queries to Tavily, Parallel or Exa, and keep it with "
             "`seekproxy config set relay.engines free`."
+            + " A model whose way is pinned uses no engine."
+            * bool(examination.fixes)
         )
     if not examination.has_asked and examination.passed:
         console.print("\nOnly the engines were checked, and no provider.")
@@ -83,19 +87,26 @@ def _advise(examination: Examination, path: Path, *, write: bool) -> None:
             console.print("\nNo better way was found, so the config stays as it is.")
         return
     console.print("\nThese ways search more often than those in force:")
-    for channel, model, pin in examination.fixes:
-        entry = {"source": channel.source, "modelIds": [model], "search": pin}
+    for fix in examination.fixes:
+        entry = {"source": fix.channel.source, "modelIds": [fix.model], "search": fix.pin}
         console.print(f"  {json.dumps(entry)}")
+        if fix.lost:
+            console.print(
+                f"    It would turn search off for {'; '.join(map(str, fix.lost))}, so `--write` "
+                "leaves it out. If you do not need that, put it first in `channels` yourself."
+            )
+    if not (harmless := [fix for fix in examination.fixes if not fix.lost]):
+        return
     if not write:
         console.print(f"`seekproxy doctor --write` saves them in {path}.")
         return
     try:
         with editing(path) as draft:
-            for channel, model, pin in examination.fixes:
-                draft.override(channel, model, {"search": pin})
+            for fix in harmless:
+                draft.override(fix.channel, fix.model, {"search": fix.pin})
     except ValueError as error:
         raise click.ClickException(f"nothing was saved: {error}") from None
-    console.print(f"They are saved in {path}.")
+    console.print(f"Saved in {path}: {', '.join(fix.model for fix in harmless)}.")
 
 
 def _check_config(file: ConfigFile) -> bool:

@@ -1,7 +1,7 @@
 """The check of each channel's models, and the search for a way that works where theirs do not."""
 
 import os
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from rich.text import Text
 
@@ -26,10 +26,19 @@ _NATIVE_PINS: tuple[Pin, ...] = ("web_search_20250305", "web_search", "deepseek_
 _WORTH_ANOTHER_WAY = (Verdict.IDLE, Verdict.REFUSED)
 
 
+@dataclass(frozen=True)
+class Fix:
+    channel: Channel
+    model: str
+    pin: Pin
+    lost: tuple[Shape, ...]
+    """The requests that search today, and would not under this pin."""
+
+
 class Examination:
     def __init__(self, prober: Prober, table: Table) -> None:
         self.passed = self.failed = 0
-        self.fixes: list[tuple[Channel, str, Pin]] = []
+        self.fixes: list[Fix] = []
         self.an_engine_may_help = False
         self._prober = prober
         self._table = table
@@ -39,7 +48,9 @@ class Examination:
     def check_channel(self, channel: Channel, wanted_model: str | None) -> None:
         key = os.environ.get(channel.key_env or "", "").strip()
         models = _models_to_check(channel, wanted_model)
-        if channel.search == "off":
+        if self._table.doubt_about(channel.source):
+            show("skip", f"{channel.source}: it is unclear where it leads, so no key is sent")
+        elif channel.search == "off":
             show("skip", f"{channel.source}: search is off")
         elif not channel.key_env:
             show("skip", f"{channel.source}: name its key's variable in apiKeyEnv")
@@ -53,6 +64,11 @@ class Examination:
         elif not models:
             show("skip", f"{channel.source}: name one of its models with --model")
         else:
+            relay = self._table.relay
+            if channel.search not in (None, "relay") and relay and relay.engines:
+                show(
+                    "warn", f"{channel.source} is pinned to {channel.search}, so it uses no engine"
+                )
             for model in models:
                 if self._receives(channel, model) and not self._check_model(channel, model, key):
                     break
@@ -85,22 +101,19 @@ class Examination:
     ) -> None:
         served = [s for s, finding in findings.items() if finding.verdict is not Verdict.NOT_SERVED]
         working = [s for s in served if findings[s].verdict is Verdict.SEARCHED]
-        best, best_pin = sum(map(_WEIGHTS.__getitem__, working)), None
+        better: dict[Fix, int] = {}
         for pin in _NATIVE_PINS:
             pinned = replace(channel, search=pin)
-            score = sum(
-                _WEIGHTS[shape]
-                for shape in served
-                if self._works(pinned, shape, model, key, findings[shape])
-            )
-            if score > best:
-                best, best_pin = score, pin
-            if best == sum(map(_WEIGHTS.__getitem__, served)):
+            works = [s for s in served if self._works(pinned, s, model, key, findings[s])]
+            if _weight(works) > _weight(working):
+                lost = tuple(shape for shape in working if shape not in works)
+                better[Fix(channel, model, pin, lost)] = _weight(works)
+            if works == served:
                 break
         else:
             self.an_engine_may_help = True
-        if best_pin:
-            self.fixes.append((channel, model, best_pin))
+        if better:
+            self.fixes.append(max(better, key=lambda fix: (not fix.lost, better[fix])))
 
     def _works(self, pinned: Channel, shape: Shape, model: str, key: str, known: Finding) -> bool:
         route = pinned.route(shape.format, model)
@@ -140,6 +153,10 @@ class Examination:
         for attempt in finding.refused if finding.used else ():
             show("warn", f"{way_of(attempt)} was refused first: {attempt.reason}", indent + 2)
         return finding
+
+
+def _weight(shapes: list[Shape]) -> int:
+    return sum(_WEIGHTS[shape] for shape in shapes)
 
 
 def _status(channel: Channel, shape: Shape, finding: Finding) -> Status:
