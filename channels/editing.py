@@ -20,6 +20,8 @@ from channels.schema import Reading, source_of
 from channels.spelling import folded
 from channels.table import Table
 
+_OF_ONE_HOST = ("baseUrl", "apiKeyEnv", "modelIds")
+
 
 class Draft:
     """The text of a config while it is being changed."""
@@ -45,7 +47,12 @@ class Draft:
             self._put((section, key) if section else (key,), value)
 
     def set_on_source(self, source: str, key: str, value: object) -> None:
-        for index in self._indices_of(source):
+        indices, entries = self._indices_of(source), self._entries()
+        addresses = {str(_merged(entries[index], {}).get("baseUrl")) for index in indices}
+        if key in _OF_ONE_HOST and len(addresses) > 1:
+            raise ValueError(f"that source has several addresses, so set its {key} in the file")
+        # The entries before the last give single models other settings, and must keep to those.
+        for index in indices[-1:] if key == "modelIds" else indices:
             self._change_entry(index, {key: value})
 
     def add_source(self, source: str, settings: Mapping[str, object]) -> None:

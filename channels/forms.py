@@ -110,6 +110,8 @@ def _base_url(value: object) -> BaseUrl:
     return dataclasses.replace(url, path=url.path.removesuffix(ending))
 
 
+# Some vendors' keys would pass for a name, but for their long run of letters and digits.
+_VARIABLE_NAME = r"(?!.*(?=(?:[A-Za-z]*\d){3})[A-Za-z\d]{20})[A-Za-z_]\w*"
 _AnyCase = BeforeValidator(word)
 _Domains = tuple[Annotated[str, AfterValidator(_domain)], ...]
 _STRICTER_TYPES: Mapping[str, object] = {
@@ -117,7 +119,7 @@ _STRICTER_TYPES: Mapping[str, object] = {
     "base_url": Annotated[BaseUrl, PlainValidator(_base_url)],
     "model_ids": Annotated[tuple[str, ...], Field(min_length=1)],
     "api_key_env": Annotated[
-        str, _matching(r"[A-Za-z_]\w*", "a variable's name without a $, not the key")
+        str, _matching(_VARIABLE_NAME, "a variable's name without a $, not the key")
     ],
     "max_calls": Annotated[int, Field(ge=1)],
     "allowed_domains": _Domains,

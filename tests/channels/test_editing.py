@@ -175,3 +175,33 @@ def test_of_two_edits_at_once_the_second_is_refused_rather_than_lost(load):
         with pytest.raises(ValueError, match="another command"):
             assign(file, "usage", "billed")
     assert json.loads(file.path.read_text()) == {"defaults": {"markers": False}}
+
+
+def test_a_sources_models_are_set_without_widening_an_override(load):
+    flash = {"source": "opencode", "modelIds": ["deepseek-v4.1-flash"], "search": "off"}
+    file = load([flash, {"source": "opencode"}])
+    assign(file, "opencode.modelIds", "deepseek-* kimi-*")
+    assert [channel.model_ids for channel in file.table.channels] == [
+        ("deepseek-v4.1-flash",),
+        ("deepseek-*", "kimi-*"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("key", "text"), [("apiKeyEnv", "A_KEY"), ("baseUrl", "https://c.example"), ("modelIds", "m")]
+)
+def test_what_belongs_to_one_host_is_not_set_for_two(load, key, text):
+    file = load([{"source": "mine", "baseUrl": f"https://{name}.example"} for name in "ab"])
+    before = file.path.read_bytes()
+    with pytest.raises(ValueError, match="several addresses"):
+        assign(file, f"mine.{key}", text)
+    assert file.path.read_bytes() == before
+
+
+def test_a_key_is_not_taken_for_a_variables_name(load):
+    file = load([{"source": "fireworks"}])
+    with pytest.raises(ValueError, match="not the key"):
+        assign(file, "fireworks.apiKeyEnv", "fw_3ZkQ9xT2mLp8Vb7NcR4sYd1E")
+    for name in ("MY_GATEWAY_2_KEY_OF_2027_01", "myCompanyDeepseekV41ApiKey"):
+        assign(file, "fireworks.apiKeyEnv", name)
+        assert file.table.channels[0].api_key_env == name
