@@ -8,6 +8,7 @@ from functools import partial
 from channels.table import Endpoint, Table
 from markers.recorder import Recorder
 from seekproxy.relay.research import Caller, Limits, Research
+from seekproxy.upstream import own_search
 from seekproxy.upstream.experience import Knowledge
 from seekproxy.upstream.http import Outgoing, Send, fetch, header, without
 from seekproxy.upstream.ladder import ChannelRequest, Ladder, Unavailable
@@ -46,11 +47,14 @@ class Intake:
         self._endpoint = endpoint
         self._around = around
         self._recorder = recorder
+        self._changes_for_the_suffix: list[str] = []
         self._ladder: Ladder | None = None
         self._plans = self._all_plans()
 
     def next_plan(self) -> Plan:
-        return next(self._plans)
+        plan = next(self._plans)
+        self._recorder.record.changes[:0] = self._changes_for_the_suffix
+        return plan
 
     def settle(self) -> None:
         """No further plan will be needed. A reply may take minutes, and needs none of the body."""
@@ -87,6 +91,9 @@ class Intake:
         if _NO_SEARCH.search(body["model"]):
             self._opt_out = "the model's name ends in -nosearch"
             body["model"] = _NO_SEARCH.sub("", body["model"])
+            self._changes_for_the_suffix.append("Took -nosearch off the model's name.")
+            if own_search.take_out(in_its_format(body, content)):
+                self._changes_for_the_suffix.append("Removed the client's own search tool.")
             content, headers = dumps(body), without(request.headers, "content-encoding")
             self.request = replace(request, headers=headers, body=content)
         route = endpoint.route(body["model"])

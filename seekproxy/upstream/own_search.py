@@ -34,8 +34,20 @@ def declares_deepseeks(request: Request) -> bool:
 
 
 def declares_any(request: Request) -> bool:
-    kinds = map(kind_of, request.tools)
-    return any(kind.endswith("web_search") or kind.startswith(_PAGE_READERS) for kind in kinds)
+    return any(map(_is_web_tool, request.tools))
+
+
+def take_out(request: Request) -> bool:
+    """False if the client has no web tool of its own."""
+    kept = [tool for tool in request.tools if not _is_web_tool(tool)]
+    if had_one := len(kept) < len(request.tools):
+        request.set_tools(kept)
+    return had_one
+
+
+def _is_web_tool(tool: Lazy) -> bool:
+    kind = kind_of(tool)
+    return kind.endswith("web_search") or kind.startswith(_PAGE_READERS)
 
 
 def forces_search(request: Request) -> bool:
