@@ -72,7 +72,8 @@ class ConfigFile:
         # What cannot be read may well say that searches are not to be saved.
         save_searches = self.table.save_searches and self._ever_good
         self.table = replace(self.table, doubts=doubts, save_searches=save_searches)
-        return [f"{cause}; using the {'last good' if self._ever_good else 'built-in'} channels"]
+        in_force = "last good channels" if self._ever_good else "built-in channels, and no history"
+        return [f"{cause}; using the {in_force}"]
 
 
 def decode(content: bytes) -> str:

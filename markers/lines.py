@@ -39,6 +39,11 @@ class Action:
         return f"[failed: {what} ({one_line(code, 60)})]\n"
 
 
+def without_details(line: str) -> str:
+    """Only the kind of an action, or that it failed."""
+    return re.sub(r": .*", "]", line)
+
+
 def notice_line(reason: str) -> str:
     return f"[search unavailable: {one_line(reason)}]\n"
 

@@ -8,13 +8,13 @@ killed, the proxy stops as soon as no process is left that has inherited its add
 import asyncio
 import dataclasses
 import json
-import logging
 import os
 import pickle
 import sys
 import threading
 import time
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, BinaryIO
 
 import click
@@ -102,8 +102,13 @@ class _Supervised:
             self._answers.write(json.dumps(message).encode() + b"\n")
 
 
-def _has_no_web_token(record: logging.LogRecord) -> bool:
-    return "/?token=" not in record.getMessage()
+def _keep_other_programs_out_of_the_log() -> None:
+    """A browser inherits our descriptors, and would print mitmweb's URL with its token."""
+    log_file = os.fdopen(os.dup(sys.stderr.fileno()), "w", buffering=1, errors="backslashreplace")
+    with Path(os.devnull).open("wb") as nowhere:
+        for stream in (sys.stdout, sys.stderr):
+            os.dup2(nowhere.fileno(), stream.fileno())
+    sys.stdout = sys.stderr = log_file
 
 
 def main() -> None:
@@ -113,10 +118,10 @@ def main() -> None:
     orders = os.fdopen(os.dup(sys.stdin.fileno()), "rb", buffering=0)
     answers = os.fdopen(os.dup(sys.stdout.fileno()), "wb", buffering=0)
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-    for module in ("master", "webaddons"):
-        logging.getLogger(f"mitmproxy.tools.web.{module}").addFilter(_has_no_web_token)
     if line := orders.readline():
         setup = mitm.Setup(**json.loads(line))
+        if setup.web:
+            _keep_other_programs_out_of_the_log()
         try:
             trust.require_sound_authority(setup.confdir)
             mitm.run(setup, _Supervised(setup, orders, answers))

@@ -19,8 +19,13 @@ _PAGES_SHOWN = 3
 
 
 def clear() -> None:
+    # A listing need not wait for psutil, which this imports.
+    from seekproxy.cli.running import log_folder
+
     HistoryFile().clear()
     say("the search history is empty now")
+    if any((logs := log_folder()).glob("*.log")):
+        say(f"the logs of earlier runs may still hold their queries; they are in {logs}")
 
 
 def show(
@@ -47,7 +52,7 @@ def show(
     if reader.of_other_versions:
         say(f"{reader.of_other_versions} not shown, which another version of seekproxy wrote")
     if not load_config(config).table.save_searches:
-        say("no new searches are saved while the config's saveSearches is off")
+        say("no new searches are saved while the config's saveSearches is off or in doubt")
     with suppress(KeyboardInterrupt):
         while follow:
             time.sleep(_POLL_SECONDS)

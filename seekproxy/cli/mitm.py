@@ -130,6 +130,8 @@ async def _run_master(setup: Setup, addons: Sequence[object]) -> None:
         from seekproxy.cli.web_token import web_master
 
         proxy = web_master()(Options())
+        for module in ("master", "webaddons"):
+            logging.getLogger(f"mitmproxy.tools.web.{module}").addFilter(_has_no_web_token)
         if not named(setup.options, "web_port"):
             specs.append(f"web_port={listenable_port('127.0.0.1', 0)}")
     else:
@@ -147,6 +149,10 @@ async def _run_master(setup: Setup, addons: Sequence[object]) -> None:
         else:
             asyncio.get_running_loop().add_signal_handler(number, proxy.shutdown)
     await proxy.run()
+
+
+def _has_no_web_token(record: logging.LogRecord) -> bool:
+    return "/?token=" not in record.getMessage()
 
 
 def web_url() -> str | None:

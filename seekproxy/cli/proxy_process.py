@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import Any, Self
 
 import click
-import platformdirs
 
 from channels.config import ConfigFile
 from markers.lines import one_line
@@ -131,7 +130,7 @@ class ProxyProcess:
 
 
 def _new_log() -> Path:
-    folder = platformdirs.user_log_path("seekproxy", False)
+    folder = running.log_folder()
     path = folder / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}.log"
     in_use = {Path(proxy.log) for proxy in running.proxies()}
     for old in set(sorted(folder.glob("*.log"))[: 1 - _LOGS_KEPT]) - in_use:

@@ -112,3 +112,7 @@ def _end(process: psutil.Process) -> None:
         while holders.is_alive(process) and time.monotonic() < deadline:
             time.sleep(0.02)
         process.kill()
+
+
+def log_folder() -> Path:
+    return platformdirs.user_log_path("seekproxy", False)

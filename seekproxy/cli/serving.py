@@ -40,9 +40,10 @@ class _Announcer:
 
     def running(self) -> None:
         addresses = [address[:2] for address in ctx.master.addons.get("proxyserver").listen_addrs()]
-        port = addresses[0][1] if addresses else options.DEFAULT_PORT
-        flag = f" --port {port}" if port != options.DEFAULT_PORT else ""
-        say(f"`seekproxy env{flag}` prints the variables for a client")
+        host, port = addresses[0] if addresses else ("127.0.0.1", options.DEFAULT_PORT)
+        flags = f" --host {host}" * (host not in ("127.0.0.1", "0.0.0.0", "::"))
+        flags += f" --port {port}" * (port != options.DEFAULT_PORT)
+        say(f"`seekproxy env{flags}` prints the variables for a client")
         if url := mitm.web_url():
             say(f"mitmweb is at {url}")
         reachable = [address for address in addresses if not is_loopback(address[0])]

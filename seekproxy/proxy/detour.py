@@ -3,6 +3,7 @@
 from mitmproxy import connection, ctx, hooks, http
 
 from channels.urls import BaseUrl
+from markers.lines import without_details
 from markers.record import Record
 from markers.recorder import Recorder
 from seekproxy.proxy import answers, log, report
@@ -34,13 +35,22 @@ def outgoing(request: http.Request) -> Outgoing:
 class Detour:
     """The flow shows a stand-in request only for the moment that mitmproxy needs to send it."""
 
-    def __init__(self, flow: http.HTTPFlow, record: Record, keys: Keys, loopback: Loopback) -> None:
+    def __init__(
+        self,
+        flow: http.HTTPFlow,
+        record: Record,
+        keys: Keys,
+        loopback: Loopback,
+        *,
+        logs_queries: bool,
+    ) -> None:
         self.record = record
         self.recorder = Recorder(record, keys.known_in(flow), self._on_event)
         self.outlet = loopback.open()
         self._flow = flow
         self._keys = keys
         self._loopback = loopback
+        self._logs_queries = logs_queries
         self._request = flow.request
         self._last_sent: Outgoing | None = None
         self._is_announced = False
@@ -162,4 +172,5 @@ class Detour:
             self._announce()
         if line.startswith("["):
             self._flow.marked = self._flow.marked or MARK
+            line = line if self._logs_queries else without_details(line)
         log.info(f"{report.subject(self.record)}: {line}")

@@ -119,7 +119,7 @@ class Search:
         send = self._outside.sender_for(client)
         key = next(iter(self._keys.of(flow)), None)
         around = Surroundings(table, self._knowledge, send, key, is_trusted(client))
-        detour = Detour(flow, record, self._keys, self._loopback)
+        detour = Detour(flow, record, self._keys, self._loopback, logs_queries=table.save_searches)
         intake = Intake(outgoing(flow.request), endpoint, around, detour.recorder)
         self._detours[flow.id] = detour
         detour.start(Exchange(intake, send, detour.outlet, detour.recorder, detour.on_send))

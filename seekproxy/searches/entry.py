@@ -15,8 +15,8 @@ VERSION = 1
 _MAX_CALLS = 100
 _MAX_PER_CALL = 10
 _MAX_CITED = 30
-# With these statuses, a server's words are apt to quote the request, and so the prompt.
-_ABOUT_THE_REQUEST = (400, 422)
+# With any other status, a server's words may quote the request, and so the prompt.
+_ABOUT_THE_ACCOUNT_OR_HOST = (401, 402, 429, 502, 503, 504)
 
 
 class Link(Struct):
@@ -87,9 +87,11 @@ def _error(record: Record) -> str | None:
         refused = [attempt for attempt in record.attempts if attempt.outcome == "refused"]
         ways = ", ".join(f"{attempt.way} (status {attempt.status})" for attempt in refused)
         return f"refused: {ways}" if ways else None
-    if record.status in _ABOUT_THE_REQUEST or (record.has_error_status and not record.error):
+    if record.error and record.status in (None, *_ABOUT_THE_ACCOUNT_OR_HOST):
+        return record.error
+    if record.has_error_status:
         return f"status {record.status}"
-    return record.error
+    return record.error and f"it failed after status {record.status}"
 
 
 def _call(call: WebCall) -> Call:

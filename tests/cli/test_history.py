@@ -51,7 +51,7 @@ def test_a_reply_is_listed_with_its_queries_pages_tokens_and_error(save, seekpro
         *(f"    Title {n} | https://example.com/{n}" for n in range(3)),
         "  open_page: https://example.org  (failed: timeout)",
         "  cited: Evil [2J title | https://example.org",
-        "  error: cut short",
+        "  error: it failed after status 200",
     ]
     assert "snippet" not in HistoryFile().current.read_text()
 

@@ -185,6 +185,14 @@ def test_serve_never_chains_to_itself(launch, user):
     assert b"upstream" not in listening
 
 
+def test_serve_suggests_an_env_command_that_finds_it(launch):
+    flags = "--host", "127.0.0.2", "--port", str(free_port())
+    with launch("serve", *flags, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as server:
+        said = server.stderr.readline().decode()
+        server.terminate()
+    assert f"`seekproxy env {' '.join(flags)}`" in said
+
+
 def test_serve_prints_the_summary_when_it_stops(launch, seekproxy):
     port = free_port()
     with launch("serve", "-p", str(port), stdout=subprocess.PIPE, stderr=subprocess.PIPE) as server:

@@ -1,5 +1,6 @@
 """`--web`, through mitmweb's own API."""
 
+import os
 import re
 import subprocess
 
@@ -50,3 +51,16 @@ def test_mitmweb_needs_its_token_and_status_finds_it_again(launch, seekproxy, tm
             assert browser.get(url.join("/flows")).json() == []
     for path in filter(lambda path: path.is_file(), tmp_path.rglob("*")):
         assert url.params["token"].encode() not in path.read_bytes(), path
+
+
+def test_a_browser_that_fails_puts_no_token_into_the_log(seekproxy, tmp_path):
+    # This is the first that mitmweb tries. While it runs, no other is.
+    browser = tmp_path / "gio"
+    browser.write_text(f'#!/bin/sh\necho "$@"\necho "$@" >&2\ntouch {tmp_path}/tried\nsleep 1\n')
+    browser.chmod(0o755)
+    wait = f"until [ -e {tmp_path}/tried ]; do sleep 0.05; done"
+    path = f"{tmp_path}{os.pathsep}{os.environ['PATH']}"
+    done = seekproxy("run", "--web", "sh", "-c", wait, DISPLAY=":99", PATH=path)
+    token = re.search(r"token=(\w+)", done.stderr)[1]
+    (log,) = tmp_path.rglob("*.log")
+    assert "seekproxy: channels" in log.read_text() and token not in log.read_text()

@@ -8,7 +8,7 @@ import pytest
 from tests.harness import ROOT, eventually, shared
 from tests.scripts import RESEARCH
 from tests.sdks import FLASH, FORMATS, PRO, THINKING_OFF, body, function
-from tests.simulator import Gate, Raw, Reply
+from tests.simulator import Gate, Raw, Reply, Say, search
 from tests.simulator.server import zstd
 
 NEW = {"type": "deepseek_web_search"}
@@ -148,6 +148,28 @@ def test_a_suffix_opts_a_model_out(post, upstream, proxy, form, name, model):
     assert post(form, content=content, headers={"Content-Encoding": "gzip"}).status_code == 200
     assert [sent.json for sent in upstream.requests] == [body(form, model)]
     assert ("on no channel" if model == "other" else "ends in -nosearch") in proxy.log
+
+
+@pytest.mark.parametrize(
+    ("form", "tool"),
+    [
+        ("responses", {"type": "web_search"}),
+        ("messages", {"type": "web_search_20250305", "name": "web_search"}),
+    ],
+)
+def test_the_suffix_takes_out_the_clients_own_search_too(post, upstream, form, tool):
+    bash = function(form, "bash")
+    for tools in ([tool, bash], [tool]):
+        assert post(form, body(form, f"{PRO}-nosearch", tools=tools)).status_code == 200
+    assert [sent.json.get("tools") for sent in upstream.requests] == [[bash], None]
+
+
+def test_searches_that_are_not_to_be_saved_are_not_logged(proxy, post, upstream):
+    proxy.configure({"source": "deepseek"}, saveSearches=False)
+    upstream.play(Reply(search("PRIVATE"), search("PRIVATE", error="timeout"), Say("Yes.")))
+    assert "[search: PRIVATE]" in post("chat", body("chat")).text
+    eventually(lambda: "[search]" in proxy.log and "[failed]" in proxy.log)
+    assert "PRIVATE" not in proxy.log
 
 
 @pytest.mark.parametrize("form", FORMATS)

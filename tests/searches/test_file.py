@@ -105,7 +105,9 @@ REFUSED = Attempt("web_search", "refused", reason="bad input: my prompt", status
     [
         ({}, None),
         ({"attempts": [], "skipped": "off", "status": 500, "error": "down"}, None),
-        ({"error": "upstream hung up"}, "upstream hung up"),
+        ({"status": 502, "error": "upstream hung up"}, "upstream hung up"),
+        ({"error": "flagged: my prompt"}, "it failed after status 200"),
+        ({"status": 403, "error": "flagged: my prompt"}, "status 403"),
         ({"status": 429}, "status 429"),
         ({"status": 422, "error": "bad input: my prompt"}, "status 422"),
         ({"attempts": [REFUSED], "skipped": REFUSED.reason}, "refused: web_search (status 400)"),
