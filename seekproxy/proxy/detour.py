@@ -6,6 +6,7 @@ from channels.urls import BaseUrl
 from markers.lines import without_details
 from markers.record import Record
 from markers.recorder import Recorder
+from markers.redaction import scrub
 from seekproxy.proxy import answers, log, report
 from seekproxy.proxy.keys import Keys, is_watched, real_fields
 from seekproxy.relay.transport import Unreachable
@@ -18,6 +19,7 @@ from seekproxy.wire.errors import describe_fault
 MARK = ":mag:"
 """On a flow in which the model searched."""
 _WITHOUT_BODY = (204, 304)
+_SHORTEST_QUERY = 4
 
 
 def outgoing(request: http.Request) -> Outgoing:
@@ -93,7 +95,7 @@ class Detour:
             self.recorder.fail(flow.error.msg)
         self._announce()
         if self.record.error:
-            log.warning(f"{report.subject(self.record)}: error: {self.record.error}")
+            log.warning(self._for_the_log(f"error: {self.record.error}"))
 
     async def _run(self, exchange: Exchange) -> None:
         try:
@@ -173,4 +175,11 @@ class Detour:
         if line.startswith("["):
             self._flow.marked = self._flow.marked or MARK
             line = line if self._logs_queries else without_details(line)
-        log.info(f"{report.subject(self.record)}: {line}")
+        log.info(self._for_the_log(line))
+
+    def _for_the_log(self, words: str) -> str:
+        if not self._logs_queries:
+            # An engine's error may quote the query.
+            terms = (term for call in self.record.calls for term in call.terms)
+            words = scrub(words, terms, _SHORTEST_QUERY)
+        return f"{report.subject(self.record)}: {words}"

@@ -102,7 +102,7 @@ class Delivery:
         assert self._lookout and self._lookout.refusal
         self._rewriter.withdraw_search(self._lookout.refusal)
         rounds = self._client_format.rounds(self._rewriter, (), lambda call: None)
-        if self._lookout.has_passed_an_event:
+        if self._rewriter.envelope:
             rounds.next_round()
         self._plan, self._format, self._lookout = plain, self._client_format, None
         self._stage, self._rounds, self._handling = rounds, rounds, "relayed"
@@ -127,6 +127,9 @@ class Delivery:
     def _turns(self) -> dict[str, Turn]:
         """The reply as upstream wrote it, under each key by which a later request may name it."""
         plan, relay, rewriter = self._plan, self._relay, self._rewriter
+        if not relay and self._rounds and self._rounds.reply_id:
+            # The client knows the plain request's answer by the id of the reply that was refused.
+            return {self._rounds.reply_id: Turn([], [], "", self._rounds.stored_as)}
         position = plan.position if isinstance(plan, Offer) else None
         if not (position and rewriter.phases.searched) or self._recorder.record.error:
             return {}
@@ -137,7 +140,7 @@ class Delivery:
             call_id
             for call in request.calls_in([*entries])
             if (call_id := get(call, request.call_id_key))
-            and get(get(call, "function") or call, "name") not in ours
+            and (get(call, "namespace") or get(get(call, "function") or call, "name")) not in ours
         ]
         items = relay.item_ids if relay and rewriter.show.keeps_items else []
         turn = Turn(entries, calls, digest("".join(rewriter.answer)))

@@ -39,6 +39,7 @@ class Experience:
         self._shape: Hashable = None
         self._conversation: Hashable = None
         self._refused: list[tuple[Way, list[str], Attempt]] = []
+        self._without_second_try: Way | None = None
 
     def recognise(self, request: Request, ladder: list[Way]) -> str | None:
         """Note the request's shape and conversation, and give the id of that conversation's way."""
@@ -59,21 +60,24 @@ class Experience:
         """A reply that upstream has stored can be continued by any model, in any way."""
         return self._memory.recall(self._hashed(), reply_id)
 
-    def refused(self, offer: Offer, attempt: Attempt) -> None:
+    def refused(self, offer: Offer, attempt: Attempt, *, is_last: bool) -> None:
         self._refused.append((offer.way, offer.restored, attempt))
+        self._without_second_try = offer.way if is_last else None
 
     def worked(self, way: Way | None, late_refusal: str | None, turns: Mapping[str, Turn]) -> None:
         """Only now is it clear that the refusals were our doing. No way is the plain request."""
         for refused_way, restored, attempt in self._refused:
-            if refused_way is way and attempt.status != _SERVER_ERROR:
+            may_be_the_turns = refused_way is way or refused_way is self._without_second_try
+            if restored and may_be_the_turns and attempt.status != _SERVER_ERROR:
                 for key in restored:
                     self._memory.forget(self._scope_of(refused_way), key)
             elif not restored:
                 self._lessons.refused(self._case(refused_way), attempt.reason)
+        for key, turn in turns.items():
+            scope = self._scope_of(way) if way and not turn.stored_as else self._hashed()
+            self._memory.keep(scope, key, turn)
         if not way:
             return
-        for key, turn in turns.items():
-            self._memory.keep(self._hashed() if turn.stored_as else self._scope_of(way), key, turn)
         if late_refusal:
             self._lessons.refused(self._case(way), late_refusal)
             return

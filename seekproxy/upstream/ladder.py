@@ -84,7 +84,7 @@ class Ladder:
         attempt = self._attempts[-1]
         attempt.outcome, attempt.status = "refused", status
         attempt.reason = self._recorder.clean(reason)
-        self._experience.refused(offer, attempt)
+        self._experience.refused(offer, attempt, is_last=is_last)
 
     def worked(self, plan: Plan, late_refusal: str | None, turns: Mapping[str, Turn]) -> None:
         way = plan.way if isinstance(plan, Offer) else None

@@ -15,7 +15,6 @@ class Lookout(Stage):
 
     def __init__(self, way: Way, phases: Phases, following: Stage) -> None:
         self.refusal: str | None = None
-        self.has_passed_an_event = False
         self._our_names = tuple((way.tool or {}).values())
         self._phases = phases
         self._following = following
@@ -26,7 +25,6 @@ class Lookout(Stage):
         if not (self.refusal or self._phases.searched or self._has_client_call):
             self.refusal = self._refusal_in(event)
         if not self.refusal:
-            self.has_passed_an_event = True
             self._following.event(event, frame)
 
     def other_frame(self, frame: bytes) -> None:

@@ -39,10 +39,13 @@ def declares_any(request: Request) -> bool:
 
 def take_out(request: Request) -> bool:
     """False if the client has no web tool of its own."""
-    kept = [tool for tool in request.tools if not _is_web_tool(tool)]
-    if had_one := len(kept) < len(request.tools):
-        request.set_tools(kept)
-    return had_one
+    if not (web_tools := list(filter(_is_web_tool, request.tools))):
+        return False
+    request.set_tools([tool for tool in request.tools if not _is_web_tool(tool)])
+    choice, names = request.body.get("tool_choice"), {get(t, "name") for t in web_tools} - {None}
+    if isinstance(choice, dict) and (_is_web_tool(choice) or get(choice, "name") in names):
+        del request.body["tool_choice"]
+    return True
 
 
 def _is_web_tool(tool: Lazy) -> bool:

@@ -63,8 +63,8 @@ class MarkingRewriter(Stage):
         """Whether the client has had the ending of this reply, good or bad."""
         self.answer: list[str] = []
         """The text that the client got, by which this reply is known when it comes back."""
-        self.opened_as: str | None = None
-        """The reply's id as the client first got it, on a format whose ending must repeat it."""
+        self.envelope: Json = {}
+        """What last told the client the reply's id. Empty until the reply has opened."""
         self.step_input: Tokens | None = None
         """The input of one inference step, where the format or the relay tells it."""
         self._cited: dict[str, Page] = {}

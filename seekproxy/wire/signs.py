@@ -2,7 +2,7 @@
 
 from seekproxy.wire.chat.shapes import WEB_EVENT
 from seekproxy.wire.codec import Json
-from seekproxy.wire.responses.items import CALLS
+from seekproxy.wire.responses.items import CALLS, plain_name
 
 _ENVELOPES = (
     "response.created",
@@ -33,7 +33,7 @@ def error_in(event: Json) -> Json | None:
 
 
 def functions_called(event: object) -> list[object]:
-    """The names in the calls that it asks the client to run. None for a call that has no name."""
+    """The names in the calls that it asks the client to run. None where it has no plain name."""
     match event:
         case {"choices": [{"delta": {"tool_calls": [*calls]}}]}:
             return [name for call in calls for name in functions_called(call)]
@@ -42,5 +42,5 @@ def functions_called(event: object) -> list[object]:
         case {"response": {"output": [*items]}}:
             return [name for item in items for name in functions_called({"item": item})]
         case {"item": {"type": str(kind)} as call} | {"content_block": {"type": str(kind)} as call}:
-            return [call.get("name")] if kind in CALLS or kind == "tool_use" else []
+            return [plain_name(call)] if kind in CALLS or kind == "tool_use" else []
     return []

@@ -65,6 +65,7 @@ def test_the_two_replies_make_one_in_the_clients_format(post, upstream, form):
         assert [event["type"] for event in stream].count("message_start") == 1
     else:
         assert [*filter(None, (e["choices"][0]["finish_reason"] for e in stream))] == ["stop"]
+        assert len({event["id"] for event in stream}) == 1
 
 
 @every_route
@@ -136,3 +137,61 @@ def test_the_clients_function_of_the_same_name_is_still_called(talk, upstream, f
     )
     seen = talk(form, model=model, base=GATEWAY, tools=[function(form, "web_search")]).ask()
     assert [name for _, name, _ in seen.calls] == ["web_search"] and len(upstream.requests) == 1
+
+
+@pytest.mark.parametrize("relay", [{}, {"engines": ["free"]}], ids=["native", "relayed"])
+def test_so_is_one_in_a_namespace(post, upstream, proxy, relay):
+    def in_namespace(frames):
+        name = b'"name":"web_search"'
+        return [frame.replace(name, name + b',"namespace":"mcp__exa"') for frame in frames]
+
+    proxy.configure({"source": "mine", "baseUrl": GATEWAY}, relay=relay)
+    upstream.play(Reply(Think("."), Call("web_search"), edit=in_namespace))
+    tool = {"type": "namespace", "name": "mcp__exa", "tools": [function("responses", "web_search")]}
+    response = post("responses", body("responses", PRO, stream=True, tools=[tool]), GATEWAY)
+    last_item = oracle.events(response.content)[-1]["response"]["output"][-1]
+    assert (last_item.get("namespace"), len(upstream.requests)) == ("mcp__exa", 1)
+
+
+def test_a_stored_reply_goes_on_from_the_answer_that_the_client_got(post, upstream):
+    ids = []
+
+    def noting_the_id(frames):
+        ids.append(oracle.events(frames[0])[0]["response"]["id"])
+        return slowly(frames)
+
+    upstream.respond = lambda sent: Reply(Say("Hello."), edit=noting_the_id)
+    when_offered(upstream, lambda name: Reply(Call(name), edit=noting_the_id))
+    asked = body("responses", PRO, stream=True)
+    shown = oracle.events(post("responses", asked, GATEWAY).content)[-1]["response"]["id"]
+    post("responses", {**asked, "previous_response_id": shown}, GATEWAY)
+    assert [shown, upstream.requests[-1].json["previous_response_id"]] == ids[:2]
+
+
+@every_route
+def test_the_reply_opens_once_whatever_came_before_the_error(post, upstream, form, model):
+    ping = b'data: {"choices":[]}\n\n' if model == FLASH else b'data: {"type":"ping"}\n\n'
+    when_offered(upstream, lambda name: Raw([ping, 0.1, ERROR]))
+    content = post(form, body(form, model, stream=True), GATEWAY).content
+    openings = {"chat": b'"role"', "responses": b"event: response.created"}
+    assert content.count(openings.get(form, b"event: message_start")) == 1 and b"Hello" in content
+
+
+@pytest.mark.parametrize("code", ["insufficient_permissions", "web_search_quota_exceeded"])
+def test_a_limit_on_the_search_alone_is_a_refusal(talk, upstream, code):
+    when_offered(upstream, lambda name: Raw.json({"error": {"code": code, "message": "no"}}))
+    assert talk("responses", model=PRO, base=GATEWAY).ask(stream=False).text == "Hello."
+
+
+def test_results_that_were_refused_late_are_not_put_back_again(talk, upstream):
+    def respond(sent):
+        if b"web_search_call" in sent.body:
+            return Reply(Say("Never."), edit=lambda frames: [frames[0], 0.1, ERROR])
+        return Reply(Think("."), Call("bash"))
+
+    upstream.respond = respond
+    upstream.play(Reply(Think("."), search("q"), Think("."), Call("bash")))
+    conversation = talk("chat", model=PRO, base=GATEWAY, tools=[function("chat", "bash")])
+    for _ in range(3):
+        conversation.answer_calls(conversation.ask())
+    assert [sent.form for sent in upstream.requests] == [*["responses"] * 2, "chat", "responses"]

@@ -159,8 +159,11 @@ def test_a_suffix_opts_a_model_out(post, upstream, proxy, form, name, model):
 )
 def test_the_suffix_takes_out_the_clients_own_search_too(post, upstream, form, tool):
     bash = function(form, "bash")
+    forced = {"type": "tool", "name": tool["name"]} if "name" in tool else tool
     for tools in ([tool, bash], [tool]):
-        assert post(form, body(form, f"{PRO}-nosearch", tools=tools)).status_code == 200
+        asked = body(form, f"{PRO}-nosearch", tools=tools, tool_choice=forced)
+        assert post(form, asked).status_code == 200
+    assert not any("tool_choice" in sent.json for sent in upstream.requests)
     assert [sent.json.get("tools") for sent in upstream.requests] == [[bash], None]
 
 

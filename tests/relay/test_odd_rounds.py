@@ -102,3 +102,12 @@ def test_an_engine_that_cannot_keep_to_the_allowed_sites_gives_way(proxy, post, 
     assert "docs.example/p" in post("messages", asked, "https://opencode.ai/inference").text
     assert [sent.host for sent in upstream.web_requests] == ["opencode.ai", "api.tavily.com"]
     eventually(lambda: "opencode found nothing on the allowed sites" in proxy.log)
+
+
+def test_a_query_that_is_not_to_be_saved_is_not_logged_from_an_error(proxy, talk, upstream):
+    proxy.configure(MINE, relay={"engines": ["tavily"]}, saveSearches=False)
+    upstream.respond_to_web = lambda sent: Raw.error(400, "invalid query: PRIVATE")
+    upstream.play(Reply(Think("."), Call("web_search", {"query": "PRIVATE"})))
+    talk("chat", base=GATEWAY).ask()
+    eventually(lambda: "invalid query" in proxy.log)
+    assert "PRIVATE" not in proxy.log

@@ -20,7 +20,6 @@ class ChatReply(MarkingRewriter):
 
     def __init__(self, show: Presentation, recorder: Recorder, writer: Writer) -> None:
         super().__init__(show, recorder, writer)
-        self._latest: Json = {}
         self._thinking_key = show.thinking_key
         self._last_thinking = ""
         self._has_thought = False
@@ -35,7 +34,7 @@ class ChatReply(MarkingRewriter):
         if event.get("error"):
             self.note_error(event)
         elif choices := event.get("choices"):
-            self._latest = event
+            self.envelope = event
             choice = choices[0]
             delta = choice.get("delta") or {}
             if web_event := choice.get(WEB_EVENT):
@@ -69,7 +68,7 @@ class ChatReply(MarkingRewriter):
             self.event({**shapes.error(message), "choices": []})
 
     def heartbeat(self) -> None:
-        if self._latest:
+        if self.envelope:
             self._send({})
 
     def withdraw_search(self, reason: str) -> None:
@@ -96,7 +95,7 @@ class ChatReply(MarkingRewriter):
         pass
 
     def _send(self, delta: Json) -> None:
-        self.writer.send(shapes.chunk(self._latest, delta))
+        self.writer.send(shapes.chunk(self.envelope, delta))
 
     def _on_web_event(self, kind: str, call: Json) -> None:
         if kind == "call_started":

@@ -29,7 +29,7 @@ class ChatRounds(Rounds):
         on_call: Callable[[FunctionCall], None],
     ) -> None:
         super().__init__(rewriter, names, on_call)
-        self._first: Json = {}
+        self._first: Json = dict(rewriter.envelope)
         self._calls = Calls()
         self._taken: set[Call] = set()
         self._client_calls = Indices()

@@ -33,7 +33,8 @@ class MessagesReply(MarkingRewriter):
             case "content_block_stop":
                 self._on_stop(event, frame)
             case "message_start":
-                self._first_usage = event["message"].get("usage") or {}
+                self.envelope = event["message"]
+                self._first_usage = self.envelope.get("usage") or {}
                 if (first_step := self.usage.read(self._first_usage)).input:
                     self.step_input = first_step
                 self.writer.send(event, frame)

@@ -30,6 +30,11 @@ def awaits_the_client(item: Json) -> bool:
     return item.get("type") in CALLS and item.get("execution") != "server"
 
 
+def plain_name(call: Json) -> object:
+    """None for a call into a namespace, which is the client's whatever its name."""
+    return None if call.get("namespace") else call.get("name")
+
+
 def words(item: Json) -> str:
     parts = item.get("content") or item.get("summary") or ()
     return "".join(part.get("text") or part.get("refusal") or "" for part in parts)

@@ -31,7 +31,6 @@ class ResponsesReply(MarkingRewriter):
 
     def __init__(self, show: Presentation, recorder: Recorder, writer: Writer) -> None:
         super().__init__(show, recorder, writer)
-        self._response: Json = {}
         self._items = Items()
         self._indices = Indices()
         self._sequence_number: int | None = None
@@ -58,7 +57,7 @@ class ResponsesReply(MarkingRewriter):
             self.note_error(event)
         elif response:
             frame = None if self._undo_echoes(response) else frame
-            self._response, self.opened_as = {**response}, response.get("id")
+            self.envelope = {**response}
         self._send(event, frame)
 
     def other_frame(self, frame: bytes) -> None:
@@ -72,12 +71,12 @@ class ResponsesReply(MarkingRewriter):
         # SDKs raise on the first of these; agents such as Codex wait for the second.
         error = {"code": "server_error", "message": message}
         self.event({"type": "error", **error, "param": None, "error": error})
-        response = {**self._response, "status": "failed", "output": [], "error": error}
+        response = {**self.envelope, "status": "failed", "output": [], "error": error}
         self.event({"type": "response.failed", "response": response})
 
     def heartbeat(self) -> None:
-        if self._response:
-            self._send({"type": "response.in_progress", "response": self._response})
+        if self.envelope:
+            self._send({"type": "response.in_progress", "response": self.envelope})
 
     def withdraw_search(self, reason: str) -> None:
         super().withdraw_search(reason)
@@ -207,7 +206,7 @@ class ResponsesReply(MarkingRewriter):
         return bool(changed)
 
     def _marker_item(self, text: str) -> Json:
-        reply = hashlib.sha256(dumps(self._response.get("id"))).hexdigest()[:16]
+        reply = hashlib.sha256(dumps(self.envelope.get("id"))).hexdigest()[:16]
         return {
             "type": "reasoning",
             "id": f"{MARKER_ID_PREFIX}{reply}_{self._marker_index}",

@@ -18,6 +18,7 @@ from seekproxy.wire.responses.items import (
     Items,
     awaits_the_client,
     item_event,
+    plain_name,
     words,
 )
 from seekproxy.wire.rounds import FunctionCall, Rounds
@@ -88,7 +89,7 @@ class ResponsesRounds(Rounds):
     def end(self) -> None:
         response = {**self._ending["response"], "output": [], "usage": self.total_usage()}
         # The SDKs refuse a stream whose id changes.
-        opened_as = self.rewriter.opened_as if self.rewriter.writer.streams else None
+        opened_as = self.rewriter.envelope.get("id") if self.rewriter.writer.streams else None
         self.stored_as = response.get("id") or ""
         response["id"] = self.reply_id = opened_as or self.stored_as
         self.rewriter.event({**self._ending, "response": response})
@@ -110,7 +111,7 @@ class ResponsesRounds(Rounds):
 
     def _on_item_event(self, event: Json, frame: Frame) -> None:
         number, kind, item = self._items.number(event), event["type"], event.get("item") or {}
-        if item.get("type") == "function_call" and item.get("name") in self.names:
+        if item.get("type") == "function_call" and plain_name(item) in self.names:
             self._ours.add(number)
         in_markup: list[tuple[str, str]] = []
         if kind == "response.output_text.delta":
