@@ -40,8 +40,12 @@ class Exchange:
 
     async def run(self) -> None:
         """Raises Unreachable if no reply begins, or if one that goes on untouched breaks off."""
-        while not await self._try(await self._next_plan()):
-            pass
+        try:
+            while not await self._try(await self._next_plan()):
+                pass
+        finally:
+            # Otherwise the request would lie in a cycle until the next full collection.
+            self._intake.settle()
 
     async def _next_plan(self) -> Plan:
         if len(self._intake.request.body) > _LARGE_REQUEST:

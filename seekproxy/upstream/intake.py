@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Generator, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -58,7 +59,9 @@ class Intake:
 
     def settle(self) -> None:
         """No further plan will be needed. A reply may take minutes, and needs none of the body."""
-        self._plans.close()
+        # After a hang-up, a thread may still be planning a large request.
+        with suppress(ValueError):
+            self._plans.close()
         self.request = replace(self.request, body=b"")
 
     def _all_plans(self) -> Generator[Plan, None, None]:
