@@ -61,7 +61,7 @@ class _Exchanges:
     def __init__(self, route):
         self._route, self._replies, self._round = route, [], 0
         table = Reading(routes.config({"plain": _ORIGIN}, _ORIGIN)).table
-        self._around = Surroundings(table, Knowledge(), self._send, None, True)
+        self._around = Surroundings(table, Knowledge(), self._send, [KEY], True)
 
     async def cost(self, rounds, script, size=KB, stream=True):
         content = request(self._route.form, FLASH, script, size, stream=stream)

@@ -117,8 +117,7 @@ class Search:
         self._loopback = self._loopback or Loopback()
         client = flow.client_conn
         send = self._outside.sender_for(client)
-        key = next(iter(self._keys.of(flow)), None)
-        around = Surroundings(table, self._knowledge, send, key, is_trusted(client))
+        around = Surroundings(table, self._knowledge, send, self._keys.of(flow), is_trusted(client))
         detour = Detour(flow, record, self._keys, self._loopback, logs_queries=table.save_searches)
         intake = Intake(outgoing(flow.request), endpoint, around, detour.recorder)
         self._detours[flow.id] = detour

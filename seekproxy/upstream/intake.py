@@ -32,7 +32,8 @@ class Surroundings:
     table: Table
     knowledge: Knowledge
     send: Send
-    client_key: str | None = field(repr=False)
+    client_keys: list[str] = field(repr=False)
+    """Authorization first."""
     client_is_trusted: bool
     """Whether the keys in the proxy's own environment may serve this client."""
 
@@ -115,6 +116,7 @@ class Intake:
         asked = ChannelRequest(
             route,
             url=f"{request.origin}{request.target.partition('?')[0]}",
+            client_keys=self._around.client_keys,
             opt_out=self._opt_out,
             engines_named=bool(relay and relay.engines),
             start_research=self._start_research,
@@ -126,9 +128,8 @@ class Intake:
         around = self._around
         if not (settings := around.table.relay):
             raise Unavailable("the relay section of the config is wrong")
-        caller = Caller(
-            self.request.origin, around.client_key, around.client_is_trusted, limits, page_limits
-        )
+        key = next(iter(around.client_keys), None)
+        caller = Caller(self.request.origin, key, around.client_is_trusted, limits, page_limits)
         research = Research(
             settings, caller, partial(fetch, around.send), around.knowledge.cooldowns
         )

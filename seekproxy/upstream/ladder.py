@@ -1,7 +1,7 @@
 """The plans for one request, in the order in which they are tried. The plain request is last."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from channels.route import Route, trust
 from channels.ways import Way
@@ -37,6 +37,7 @@ class ChannelRequest:
     route: Route
     url: str
     """Without the query."""
+    client_keys: list[str] = field(repr=False)
     opt_out: str | None
     """How the client has asked for no search."""
     engines_named: bool
@@ -48,7 +49,7 @@ class Ladder:
     def __init__(self, asked: ChannelRequest, knowledge: Knowledge, recorder: Recorder) -> None:
         self._asked = asked
         self._route = asked.route
-        self._experience = Experience(knowledge, recorder.keys, asked.url, asked.route.model)
+        self._experience = Experience(knowledge, asked.client_keys, asked.url, asked.route.model)
         self._recorder = recorder
         self._attempts = recorder.record.attempts
         self._beside_functions = False

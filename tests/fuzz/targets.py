@@ -51,7 +51,7 @@ def first_plan(form, content, **channel):
     table = Table((Channel("deepseek", **channel),))
     endpoint = table.endpoint(*_DEEPSEEK.origin, PATHS[form])
     request = Outgoing("POST", _DEEPSEEK, PATHS[form], [], content)
-    around = Surroundings(table, Knowledge(), None, None, True)
+    around = Surroundings(table, Knowledge(), None, [], True)
     return Intake(request, endpoint, around, Recorder(Record("deepseek", form), [])).next_plan()
 
 

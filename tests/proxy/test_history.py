@@ -192,3 +192,12 @@ def test_another_vendors_own_items_stay_where_they_are(post, upstream):
     request = body("responses", "gpt-6", [USER, CALL, own_search, OUTPUT])
     post("responses", request)
     assert upstream.requests[0].json == request
+
+
+def test_results_are_still_put_back_after_an_engine_is_named(proxy, talk, upstream):
+    upstream.play(Reply(Think("."), search("q"), Call("bash")))
+    conversation = talk("chat", tools=[function("chat", "bash")])
+    conversation.answer_calls(conversation.ask())
+    proxy.configure({"source": "deepseek"}, relay={"engines": ["free"]})
+    conversation.ask()
+    assert b"server_tool_use" in upstream.requests[1].body

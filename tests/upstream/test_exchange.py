@@ -45,7 +45,7 @@ def test_a_request_kept_for_a_late_refusal_is_let_go_at_the_end(hangs):
     table, recorder = Table((Channel("mine", GATEWAY),)), Recorder(Record("mine", "chat"), [])
     request = Outgoing("POST", GATEWAY, PATHS["chat"], [], encode(body("chat", stream=True)))
     endpoint = table.endpoint(*GATEWAY.origin, PATHS["chat"])
-    intake = Intake(request, endpoint, Surroundings(table, Knowledge(), send, None, True), recorder)
+    intake = Intake(request, endpoint, Surroundings(table, Knowledge(), send, [], True), recorder)
     outlet = Outlet()
     outlet.has_room.set()
     with suppress(asyncio.CancelledError):
