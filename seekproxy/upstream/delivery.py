@@ -20,6 +20,7 @@ from seekproxy.wire.formats import BRIDGES, FORMATS
 from seekproxy.wire.messages.rounds import MessagesRounds
 from seekproxy.wire.reader import Handling, Reader
 from seekproxy.wire.reply import Presentation
+from seekproxy.wire.responses.items import plain_name
 from seekproxy.wire.rounds import Rounds
 from seekproxy.wire.stage import UNREADABLE, Stage, Transcript
 from seekproxy.wire.turns import Turn, digest, turn_key
@@ -140,7 +141,7 @@ class Delivery:
             call_id
             for call in request.calls_in([*entries])
             if (call_id := get(call, request.call_id_key))
-            and (get(call, "namespace") or get(get(call, "function") or call, "name")) not in ours
+            and plain_name(get(call, "function") or call) not in ours
         ]
         items = relay.item_ids if relay and rewriter.show.keeps_items else []
         turn = Turn(entries, calls, digest("".join(rewriter.answer)))

@@ -1,6 +1,7 @@
 """The sender: one client request, from its plans to the end of its reply.
 
-It tries each plan in turn. The client sees only the one that upstream accepts, live.
+It tries each plan in turn. The client sees the one that upstream accepts, live. Of a refused one it
+sees nothing, unless the refusal shows only after the reply has begun.
 """
 
 import asyncio

@@ -38,8 +38,7 @@ class Experience:
         self._model = model
         self._shape: Hashable = None
         self._conversation: Hashable = None
-        self._refused: list[tuple[Way, list[str], Attempt]] = []
-        self._without_second_try: Way | None = None
+        self._refused: list[tuple[Way, list[str], Attempt, bool]] = []
 
     def recognise(self, request: Request, ladder: list[Way]) -> str | None:
         """Note the request's shape and conversation, and give the id of that conversation's way."""
@@ -61,14 +60,13 @@ class Experience:
         return self._memory.recall(self._hashed(), reply_id)
 
     def refused(self, offer: Offer, attempt: Attempt, *, is_last: bool) -> None:
-        self._refused.append((offer.way, offer.restored, attempt))
-        self._without_second_try = offer.way if is_last else None
+        self._refused.append((offer.way, offer.restored, attempt, is_last))
 
-    def worked(self, way: Way | None, late_refusal: str | None, turns: Mapping[str, Turn]) -> None:
+    def worked(self, way: Way | None, round_refusal: str | None, turns: Mapping[str, Turn]) -> None:
         """Only now is it clear that the refusals were our doing. No way is the plain request."""
-        for refused_way, restored, attempt in self._refused:
-            may_be_the_turns = refused_way is way or refused_way is self._without_second_try
-            if restored and may_be_the_turns and attempt.status != _SERVER_ERROR:
+        for refused_way, restored, attempt, was_last in self._refused:
+            # After the last refusal there was no second try to clear what we had put back.
+            if restored and (refused_way is way or was_last) and attempt.status != _SERVER_ERROR:
                 for key in restored:
                     self._memory.forget(self._scope_of(refused_way), key)
             elif not restored:
@@ -78,11 +76,11 @@ class Experience:
             self._memory.keep(scope, key, turn)
         if not way:
             return
-        if late_refusal:
-            self._lessons.refused(self._case(way), late_refusal)
+        if round_refusal:
+            self._lessons.refused(self._case(way), round_refusal)
             return
         self._lessons.accepted(self._case(way))
-        if not any(attempt.status == _SERVER_ERROR for _, _, attempt in self._refused):
+        if not any(attempt.status == _SERVER_ERROR for _, _, attempt, _ in self._refused):
             self._lessons.keep_to(self._conversation, way.id)
 
     def _case(self, way: Way) -> Hashable:

@@ -13,7 +13,7 @@ from seekproxy.upstream import own_search
 from seekproxy.upstream.experience import Knowledge
 from seekproxy.upstream.http import Outgoing, Send, fetch, header, without
 from seekproxy.upstream.ladder import ChannelRequest, Ladder, Unavailable
-from seekproxy.upstream.patch import repair
+from seekproxy.upstream.patch import repair_for_plain
 from seekproxy.upstream.plan import Offer, Plan, Skip
 from seekproxy.wire.codec import dumps, skim
 from seekproxy.wire.compression import decompress
@@ -82,9 +82,9 @@ class Intake:
         assert self._ladder
         self._ladder.refused(offer, status, reason, is_last=is_last)
 
-    def worked(self, plan: Plan, late_refusal: str | None, turns: dict[str, Turn]) -> None:
+    def worked(self, plan: Plan, round_refusal: str | None, turns: dict[str, Turn]) -> None:
         if self._ladder:
-            self._ladder.worked(plan, late_refusal, turns)
+            self._ladder.worked(plan, round_refusal, turns)
 
     def _plans_on(self, endpoint: Endpoint) -> Iterator[Plan]:
         request, record = self.request, self._recorder.record
@@ -106,8 +106,7 @@ class Intake:
             record.on_channel, record.skipped = False, f"the model {record.model} is on no channel"
         if not (route and endpoint.may_search):
             # Earlier replies in the conversation may have come through us all the same.
-            plain = in_its_format(body, content)
-            repaired = repair(plain, route) | plain.drop_web_items(only_ours=True)
+            repaired = repair_for_plain(in_its_format(body, content), route)
             yield Skip(dumps(body) if repaired else None)
             return
         record.source = route.channel.source

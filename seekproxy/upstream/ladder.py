@@ -11,7 +11,7 @@ from seekproxy.relay import functions
 from seekproxy.relay.research import Limits, Research
 from seekproxy.upstream import fit, own_search
 from seekproxy.upstream.experience import Experience, Knowledge
-from seekproxy.upstream.patch import Patch, repair, shows_markers
+from seekproxy.upstream.patch import Patch, repair_for_plain, shows_markers
 from seekproxy.upstream.plan import Bridged, Native, Offer, Plan, Relayed, Skip
 from seekproxy.wire.bridge.request import Uncarried
 from seekproxy.wire.codec import MALFORMED, dumps
@@ -87,12 +87,14 @@ class Ladder:
         attempt.reason = self._recorder.clean(reason)
         self._experience.refused(offer, attempt, is_last=is_last)
 
-    def worked(self, plan: Plan, late_refusal: str | None, turns: Mapping[str, Turn]) -> None:
+    def worked(self, plan: Plan, round_refusal: str | None, turns: Mapping[str, Turn]) -> None:
         way = plan.way if isinstance(plan, Offer) else None
-        if way and late_refusal:
-            self._note(way, "refused", late_refusal)
+        if way and round_refusal:
+            self._note(way, "refused", round_refusal)
         if not self._recorder.record.error:
-            self._experience.worked(way, late_refusal and self._recorder.clean(late_refusal), turns)
+            self._experience.worked(
+                way, round_refusal and self._recorder.clean(round_refusal), turns
+            )
 
     def _reason_to_leave_alone(self, request: Request) -> str | None:
         if self._asked.opt_out:
@@ -182,7 +184,7 @@ class Ladder:
     def _skip(self, request: Request, reason: str, notice: str | None = None) -> Skip:
         record, route = self._recorder.record, self._route
         record.skipped, record.ignored = self._recorder.clean(reason), []
-        repaired = repair(request, route) | request.drop_web_items(only_ours=True)
+        repaired = repair_for_plain(request, route)
         repaired |= request.follow_stored_reply(self._experience.recall_stored)
         self._recorder.changed(["Repaired the markers in the history."] * repaired)
         show = None

@@ -33,6 +33,11 @@ def repair(request: Request, route: Route | None, *, is_bridged: bool = False) -
     )
 
 
+def repair_for_plain(request: Request, route: Route | None) -> bool:
+    """Without our search, upstream would not know the relay's search items either."""
+    return repair(request, route) | request.drop_web_items(only_ours=True)
+
+
 def shows_markers(request: Request, route: Route) -> bool:
     # A program that expects no thinking may well read `content[0].text`.
     expects_thinking = request.thinks

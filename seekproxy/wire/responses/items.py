@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 
 from seekproxy.wire.actions import Listener, failure_code, read_action, read_pages
-from seekproxy.wire.codec import Json
+from seekproxy.wire.codec import Json, Lazy, get
 
 _OUTPUT_OF = {
     "function_call": "function_call_output",
@@ -30,9 +30,9 @@ def awaits_the_client(item: Json) -> bool:
     return item.get("type") in CALLS and item.get("execution") != "server"
 
 
-def plain_name(call: Json) -> object:
+def plain_name(call: Lazy) -> object:
     """None for a call into a namespace, which is the client's whatever its name."""
-    return None if call.get("namespace") else call.get("name")
+    return None if get(call, "namespace") else get(call, "name")
 
 
 def words(item: Json) -> str:
